@@ -1,0 +1,22 @@
+"""The sizes past which input is refused. Each is well above real use."""
+
+TEXT_BYTES = 4 << 20
+"""A scene or shader file."""
+YAML_DEPTH = 200
+"""Nested lists and mappings in a scene file. Each level of nodes takes two."""
+YAML_VALUES = 500_000
+"""Values in a scene file, with aliases expanded."""
+SCENE_NODES = 50_000
+"""Nodes in a scene, with instances expanded."""
+SCENE_DEPTH = 100
+"""Levels of nodes and instances."""
+SHADER_FILES = 100
+"""Files in one shader, with includes."""
+SHADER_LINES = 100_000
+PICTURE_PIXELS = 128_000_000
+ANIMATION_PIXELS = 200_000_000
+"""All frames of a GIF, WebP or other animation that is written."""
+MODEL_BYTES = 1 << 30
+DETECTIONS = 16_384
+"""Detections in one frame."""
+DETECTIONS_LINE_BYTES = 16 << 20
