@@ -1,0 +1,25 @@
+"""PyOpenGL, imported on first use so that scenes can be checked on a machine with no GL."""
+
+import os
+from typing import Any
+
+
+def debugging() -> bool:
+    """Whether every GL call is checked. That costs time, so it is off unless asked for."""
+    return os.environ.get("ENGINE_GL_DEBUG", "0") != "0"
+
+
+class _Api:
+    def __getattr__(self, name: str) -> Any:
+        import OpenGL
+
+        OpenGL.ERROR_CHECKING = debugging()
+        OpenGL.ERROR_LOGGING = False
+        from OpenGL import GL
+
+        value = getattr(GL, name)
+        setattr(self, name, value)
+        return value
+
+
+gl: Any = _Api()

@@ -1,0 +1,133 @@
+"""Storage buffers, append buffers and indirect draw arguments."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from engine.errors import EngineError
+from engine.gpu.api import gl
+from engine.gpu.context import check_memory
+from engine.gpu.resource import Resource
+
+
+def pointer(array: NDArray[Any]) -> ctypes.c_void_p:
+    """An array's address. Given an array instead, PyOpenGL may convert and copy it."""
+    return ctypes.c_void_p(array.ctypes.data)
+
+
+def bytes_at(address: int, size: int) -> NDArray[np.uint8]:
+    return np.frombuffer((ctypes.c_ubyte * size).from_address(address), np.uint8)
+
+
+class Buffer(Resource):
+    """A storage buffer that holds an array, or so many zero bytes."""
+
+    def __init__(self, content: int | NDArray[Any]) -> None:
+        super().__init__()
+        self.size = content.nbytes if isinstance(content, np.ndarray) else int(content)
+        if not 0 < self.size <= self._context.limits.buffer_bytes:
+            raise EngineError(
+                f"a buffer of {self.size:,} bytes is outside this GPU's range, "
+                f"1 to {self._context.limits.buffer_bytes:,}"
+            )
+        handle = self.handle = int(gl.glGenBuffers(1))
+        self._hold(lambda: gl.glDeleteBuffers(1, [handle]))
+        padded = -(-self.size // 16) * 16
+        gl.glBufferData(self._bind(), padded, None, gl.GL_DYNAMIC_COPY)
+        check_memory(f"a buffer of {self.size:,} bytes")
+        if isinstance(content, np.ndarray):
+            self.write(content)
+        else:
+            self.zero(padded)
+
+    def _bind(self) -> int:
+        gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.handle)
+        return int(gl.GL_COPY_WRITE_BUFFER)
+
+    def _check_range(self, offset: int, size: int) -> None:
+        if offset < 0 or size < 0 or offset + size > self.size:
+            raise EngineError(
+                f"bytes {offset} to {offset + size} are not in a buffer of {self.size}"
+            )
+
+    def zero(self, size: int) -> None:
+        """Set the first bytes, a multiple of four, to zero."""
+        gl.glClearBufferSubData(
+            self._bind(), gl.GL_R32UI, 0, size, gl.GL_RED_INTEGER, gl.GL_UNSIGNED_INT, None
+        )
+
+    def write(self, array: NDArray[Any], offset: int = 0) -> None:
+        array = np.ascontiguousarray(array)
+        self._check_range(offset, array.nbytes)
+        gl.glBufferSubData(self._bind(), offset, array.nbytes, pointer(array))
+
+    def read(
+        self, dtype: DTypeLike = np.float32, count: int | None = None, offset: int = 0
+    ) -> NDArray[Any]:
+        """Copy `count` items from byte `offset` to the host. This waits for the GPU."""
+        if count is None:
+            count = (self.size - offset) // np.dtype(dtype).itemsize
+        array = np.empty(count, dtype)
+        self._check_range(offset, array.nbytes)
+        if count:
+            self._context.readbacks += 1
+            gl.glGetBufferSubData(self._bind(), offset, array.nbytes, pointer(array))
+        return array
+
+    @contextmanager
+    def mapped(self) -> Iterator[NDArray[np.uint8]]:
+        """The bytes, to read inside the block. A software renderer makes no copy."""
+        self._context.readbacks += 1
+        address = gl.glMapBufferRange(self._bind(), 0, self.size, gl.GL_MAP_READ_BIT)
+        try:
+            yield bytes_at(address, self.size)
+        finally:
+            gl.glUnmapBuffer(self._bind())
+
+    def copy_from(self, other: "Buffer", size: int, source: int = 0, target: int = 0) -> None:
+        """Copy bytes on the GPU, from offset `source` in `other` to offset `target` here."""
+        other._check_range(source, size)
+        self._check_range(target, size)
+        gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, other.handle)
+        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, self._bind(), source, target, size)
+
+
+class BufferRange(NamedTuple):
+    """Part of a buffer, for a shader to see as a whole one. The offset is a multiple of 256."""
+
+    buffer: Buffer
+    offset: int
+    size: int
+
+
+class AppendBuffer(Buffer):
+    """A count and a list. In GLSL: `buffer B { uint count; uint spare[3]; Item items[]; };`."""
+
+    HEADER = 16
+
+    def __init__(self, item: DTypeLike, capacity: int) -> None:
+        self.item = np.dtype(item)
+        self.capacity = capacity
+        super().__init__(self.HEADER + self.item.itemsize * capacity)
+
+    def clear(self) -> None:
+        self.zero(self.HEADER)
+
+    def read_items(self) -> NDArray[Any]:
+        count = int(self.read(np.uint32, 1)[0])
+        return self.read(self.item, min(count, self.capacity), self.HEADER)
+
+
+class DrawArguments(Buffer):
+    """The arguments of an indirect draw: vertices, instances, first vertex, first instance."""
+
+    def __init__(self, vertices: int = 6) -> None:
+        super().__init__(np.array([vertices, 0, 0, 0], np.uint32))
+
+    def copy_count(self, items: AppendBuffer) -> None:
+        """Draw an instance for each item, without the host learning how many there are."""
+        self.copy_from(items, 4, target=4)

@@ -1,0 +1,36 @@
+"""A fixed run of compute dispatches, submitted with as few calls as GL allows."""
+
+from collections.abc import Sequence
+
+from engine.gpu.api import gl
+from engine.gpu.buffers import Buffer
+from engine.gpu.linking import Program
+from engine.gpu.resource import owned_by
+from engine.gpu.source import ShaderSource
+
+
+class DispatchChain:
+    """Each step sees what the steps before it wrote. Shaders name buffers by `binding =`."""
+
+    def __init__(self, steps: Sequence[tuple[str, int, int]], buffers: Sequence[Buffer]) -> None:
+        with owned_by(None):
+            self._programs = [
+                Program([ShaderSource.generated(text, f"step {number}")])
+                for number, (text, _, _) in enumerate(steps)
+            ]
+        self.steps = [
+            (program.handle, x, y) for program, (_, x, y) in zip(self._programs, steps, strict=True)
+        ]
+        self._buffers = buffers
+
+    def run(self) -> None:
+        for binding, buffer in enumerate(self._buffers):
+            gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, binding, buffer.handle)
+        use, dispatch, barrier = gl.glUseProgram, gl.glDispatchCompute, gl.glMemoryBarrier
+        between = int(gl.GL_SHADER_STORAGE_BARRIER_BIT)
+        for handle, x, y in self.steps:
+            use(handle)
+            dispatch(x, y, 1)
+            barrier(between)
+        barrier(gl.GL_BUFFER_UPDATE_BARRIER_BIT)
+        gl.glFlush()

@@ -1,0 +1,155 @@
+"""The process's one OpenGL context, in a window or headless."""
+
+import ctypes
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from engine.errors import EngineError
+from engine.gpu.api import debugging, gl
+
+_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "basic render driver")
+_DRIVER_FIX = (
+    "Install or update the graphics driver. With no GPU, on Debian or Ubuntu: "
+    "sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri"
+)
+
+
+@dataclass(frozen=True)
+class DeviceLimits:
+    """What the driver allows. The defaults are the least that OpenGL 4.3 promises."""
+
+    texture_size: int = 16384
+    buffer_bytes: int = 1 << 24
+    shared_bytes: int = 32768
+    groups: int = 65535
+
+
+class Context:
+    def __init__(self, window: Any) -> None:
+        self.window = window
+        self.renderer: str = gl.glGetString(gl.GL_RENDERER).decode()
+        self.version: str = gl.glGetString(gl.GL_VERSION).decode()
+        self.software = any(name in self.renderer.lower() for name in _SOFTWARE_RENDERERS)
+        self.limits = DeviceLimits(
+            texture_size=_integer(gl.GL_MAX_TEXTURE_SIZE),
+            buffer_bytes=min(_integer(gl.GL_MAX_SHADER_STORAGE_BLOCK_SIZE), 2**31 - 1),
+            shared_bytes=_integer(gl.GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
+            groups=int(gl.glGetIntegeri_v(gl.GL_MAX_COMPUTE_WORK_GROUP_COUNT, 0)[0]),
+        )
+        self.readbacks = 0
+        """How often anything was copied from the GPU to the host."""
+        self.live: Counter[str] = Counter()
+        self.garbage: list[Callable[[], None]] = []
+        self.on_close: list[Callable[[], None]] = []
+        self._empty_vertex_array = gl.glGenVertexArrays(1)
+        gl.glBindVertexArray(self._empty_vertex_array)
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
+        gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
+        gl.glDisable(gl.GL_DITHER)
+
+    @cached_property
+    def extensions(self) -> frozenset[str]:
+        count = _integer(gl.GL_NUM_EXTENSIONS)
+        return frozenset(gl.glGetStringi(gl.GL_EXTENSIONS, i).decode() for i in range(count))
+
+    def collect(self) -> None:
+        """Delete the GL objects that Python has dropped, which it may do on any thread."""
+        while self.garbage:
+            self.garbage.pop()()
+
+    def finish(self) -> None:
+        """Wait until the GPU has done all that it was given."""
+        gl.glFinish()
+
+    def close(self) -> None:
+        global _current
+        while self.on_close:
+            self.on_close.pop()()
+        self.collect()
+        self.window.close()
+        _current = None
+
+
+_current: Context | None = None
+
+
+def _integer(name: int) -> int:
+    value = ctypes.c_int64()
+    gl.glGetInteger64v(name, ctypes.byref(value))
+    return value.value
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+def context() -> Context:
+    """The open context. If there is none, a headless one is opened."""
+    return _current or open_context()
+
+
+def collect_garbage() -> None:
+    if _current:
+        _current.collect()
+
+
+def close_context() -> None:
+    if _current:
+        _current.close()
+
+
+def open_context(title: str | None = None) -> Context:
+    """Open a window with this title, still hidden, or with no title a headless context."""
+    global _current
+    if sys.platform == "darwin":
+        raise EngineError(
+            "Facestage needs OpenGL 4.3, and macOS stops at 4.1. Use Linux or Windows."
+        )
+    if title and not has_display():
+        raise EngineError(
+            "there is no display to open a window on (DISPLAY is not set). "
+            "To get a picture without one, add: --headless --frames 30 --screenshot out.png"
+        )
+    import pyglet
+
+    use_egl = title is None and sys.platform == "linux"
+    if sys.platform == "linux":
+        os.environ["PYOPENGL_PLATFORM"] = "egl" if use_egl else "glx"
+    pyglet.options.headless = use_egl
+    pyglet.options.shadow_window = False
+    pyglet.options.debug_gl = False
+    try:
+        import pyglet.window
+
+        config = pyglet.gl.Config(
+            major_version=4, minor_version=3, double_buffer=True, debug=debugging()
+        )
+        width, height = (1280, 720) if title else (16, 16)
+        window = pyglet.window.Window(
+            width, height, title, resizable=True, visible=False, config=config, file_drops=True
+        )
+        version = window.context.get_info().get_version()
+    except Exception as error:  # pyglet's error types cannot be imported where GL is missing
+        if type(error).__name__ == "NoSuchDisplayException":
+            raise EngineError(f"{error}. Check DISPLAY, or add --headless.") from None
+        raise EngineError(f"cannot open an OpenGL 4.3 context ({error}). {_DRIVER_FIX}") from None
+    if version < (4, 3):
+        window.close()
+        raise EngineError(
+            f"OpenGL 4.3 is needed, but this is {version[0]}.{version[1]}. {_DRIVER_FIX}"
+        )
+    _current = Context(window)
+    return _current
+
+
+def check_memory(what: str) -> None:
+    """Call after an allocation: without this, running out of memory gives garbage in silence."""
+    if gl.glGetError() == gl.GL_OUT_OF_MEMORY:
+        raise EngineError(
+            f"the GPU has no memory left for {what}; close other programs or use a smaller picture"
+        )

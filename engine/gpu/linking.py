@@ -1,0 +1,144 @@
+"""Compiling and linking shaders, and finding out what they take."""
+
+import ctypes
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.gpu.api import gl
+from engine.gpu.context import context
+from engine.gpu.resource import Resource, owned_by
+from engine.gpu.source import ShaderError, ShaderSource
+
+# A GL type's name, the suffix of its glUniform function, its element type and element count.
+_VALUE_TYPES = [
+    (f"GL_{base}{vector}", f"{length}{letter}v", dtype, length)
+    for base, letter, dtype in [
+        ("FLOAT", "f", np.float32),
+        ("INT", "i", np.int32),
+        ("BOOL", "i", np.int32),
+        ("UNSIGNED_INT", "ui", np.uint32),
+    ]
+    for length, vector in enumerate(["", "_VEC2", "_VEC3", "_VEC4"], 1)
+] + [(f"GL_FLOAT_MAT{side}", f"Matrix{side}fv", np.float32, side * side) for side in (2, 3, 4)]
+
+
+@dataclass
+class Uniform:
+    location: int
+    setter: str
+    dtype: type[np.generic]
+    length: int
+    count: int
+
+    def upload(self, value: Any) -> None:
+        array = np.ascontiguousarray(value, self.dtype)
+        count, rest = divmod(array.size, self.length)
+        if rest or not 0 < count <= self.count:
+            raise ValueError(f"it takes {self.length * self.count} numbers, not {array.size}")
+        # NumPy matrices are stored row by row.
+        transpose = (True,) if self.setter.startswith("Matrix") else ()
+        getattr(gl, f"glUniform{self.setter}")(self.location, count, *transpose, array)
+
+    def initial_value(self, program: int) -> tuple[float, ...]:
+        values = np.zeros(16, np.float32)
+        gl.glGetUniformfv(program, self.location, values)
+        values = values[: self.length]
+        if self.setter.startswith("Matrix"):
+            values = values.reshape(int(self.setter[6]), -1).T
+        return tuple(values.ravel().tolist())
+
+
+class Program(Resource):
+    """A linked GL program. Everyone who compiles the same text shares one."""
+
+    def __init__(self, stages: Sequence[ShaderSource]) -> None:
+        super().__init__()
+        handle = self.handle = int(gl.glCreateProgram())
+        self._hold(lambda: gl.glDeleteProgram(handle))
+        compute = len(stages) == 1
+        kinds = [gl.GL_COMPUTE_SHADER] if compute else [gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER]
+        for kind, source in zip(kinds, stages, strict=True):
+            shader = gl.glCreateShader(kind)
+            gl.glShaderSource(shader, source.text)
+            gl.glCompileShader(shader)
+            gl.glAttachShader(handle, shader)
+            gl.glDeleteShader(shader)  # takes effect with the program's deletion
+            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
+                raise self._failure(source, gl.glGetShaderInfoLog(shader))
+        gl.glLinkProgram(handle)
+        if not gl.glGetProgramiv(handle, gl.GL_LINK_STATUS):
+            raise self._failure(stages[-1], gl.glGetProgramInfoLog(handle))
+        self.group_size = [1, 1, 1]
+        if compute:
+            size = np.zeros(3, np.int32)
+            gl.glGetProgramiv(handle, gl.GL_COMPUTE_WORK_GROUP_SIZE, size)
+            self.group_size = size.tolist()
+        self.uniforms: dict[str, Uniform] = {}
+        self.samplers: dict[str, int] = {}
+        self.images: dict[str, int] = {}
+        self.blocks: dict[str, int] = {}
+        self.defaults: dict[str, Any] = {}
+        self._find_inputs()
+        self.uploaded = dict(self.defaults)
+
+    def _failure(self, source: ShaderSource, log: bytes) -> ShaderError:
+        self.release()
+        return ShaderError(source.explain(log.decode(errors="replace")))
+
+    def _find_inputs(self) -> None:
+        value_types = {getattr(gl, name): rest for name, *rest in _VALUE_TYPES}
+        for index in range(gl.glGetProgramiv(self.handle, gl.GL_ACTIVE_UNIFORMS)):
+            raw_name, count, kind = gl.glGetActiveUniform(self.handle, index)
+            name = bytes(raw_name).rstrip(b"\0").decode().removesuffix("[0]")
+            location = gl.glGetUniformLocation(self.handle, name)
+            if location < 0:
+                continue
+            if kind in value_types:
+                described: list[Any] = value_types[kind]
+                uniform = Uniform(location, described[0], described[1], described[2], int(count))
+                self.uniforms[name] = uniform
+                self.defaults[name] = uniform.initial_value(self.handle)
+            elif kind in (gl.GL_SAMPLER_2D, gl.GL_IMAGE_2D):
+                units = self.samplers if kind == gl.GL_SAMPLER_2D else self.images
+                units[name] = len(units)
+                gl.glProgramUniform1i(self.handle, location, units[name])
+        interface, blocks = gl.GL_SHADER_STORAGE_BLOCK, ctypes.c_int()
+        gl.glGetProgramInterfaceiv(self.handle, interface, gl.GL_ACTIVE_RESOURCES, blocks)
+        for index in range(blocks.value):
+            text = ctypes.create_string_buffer(256)
+            gl.glGetProgramResourceName(self.handle, interface, index, 256, ctypes.c_int(), text)
+            self.blocks[text.value.decode()] = index
+
+
+_programs: "weakref.WeakValueDictionary[tuple[object, ...], Program]" = (
+    weakref.WeakValueDictionary()
+)
+_keepers: list[set[Program]] = []
+
+
+def link(stages: Sequence[ShaderSource]) -> Program:
+    """One source makes a compute program; two make a vertex and fragment program."""
+    key = (context(), *(source.text for source in stages))
+    if (program := _programs.get(key)) is None:
+        with owned_by(None):
+            program = _programs[key] = Program(stages)
+        for binding in program.blocks.values():
+            gl.glShaderStorageBlockBinding(program.handle, binding, binding)
+    for kept in _keepers:
+        kept.add(program)
+    return program
+
+
+@contextmanager
+def keeping_programs() -> Iterator[None]:
+    """Let programs outlive their nodes inside the block, so that a batch compiles each once."""
+    _keepers.append(set())
+    try:
+        yield
+    finally:
+        _keepers.pop()

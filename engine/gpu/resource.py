@@ -1,0 +1,91 @@
+"""Who owns each GL object, and how many are alive."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from engine.gpu.context import context
+
+
+class Owner(Protocol):
+    @property
+    def folder(self) -> Path: ...
+
+    def own(self, resource: "Resource") -> None: ...
+
+
+class _Running:
+    owner: Owner | None = None
+
+
+running = _Running()
+"""The node whose code is running. It owns the GPU objects that are made meanwhile."""
+
+_everything: "weakref.WeakSet[Resource]" = weakref.WeakSet()
+
+
+@contextmanager
+def owned_by(owner: Owner | None) -> Iterator[None]:
+    previous, running.owner = running.owner, owner
+    try:
+        yield
+    finally:
+        running.owner = previous
+
+
+def beside_owner(path: str | Path) -> Path:
+    """A relative path in a node's code starts at the folder of that node's script."""
+    return (running.owner.folder if running.owner else Path()) / path
+
+
+class Resource:
+    """A GPU object. It is freed by `release`, with its node, or once nothing refers to it."""
+
+    files: tuple[Path, ...] = ()
+    """The files that it was made from, for live reload."""
+
+    def __init__(self) -> None:
+        self._finalizer: Callable[[], object] | None = None
+        self._context = context()
+        if _release_everything not in self._context.on_close:
+            self._context.on_close.insert(0, _release_everything)
+        _everything.add(self)
+        if running.owner is not None:
+            running.owner.own(self)
+
+    def _hold(self, delete: Callable[[], None]) -> None:
+        """Take charge of a GL object. `delete` must not refer to `self`."""
+        live, kind = self._context.live, type(self).__name__
+        live[kind] += 1
+
+        def free() -> None:
+            delete()
+            live[kind] -= 1
+
+        self._finalizer = weakref.finalize(self, self._context.garbage.append, free)
+
+    def release(self) -> None:
+        if self._finalizer:
+            self._finalizer()
+            self._context.collect()
+        _everything.discard(self)
+
+    def reload(self) -> None:
+        """Read `files` again. On an error the object stays as it was."""
+
+
+def _release_everything() -> None:
+    for resource in list(_everything):
+        resource.release()
+
+
+def file_resources() -> list[Resource]:
+    return [resource for resource in list(_everything) if resource.files]
+
+
+def live_objects() -> dict[str, int]:
+    """How many GL objects of each kind exist."""
+    context().collect()
+    return dict(+context().live)
