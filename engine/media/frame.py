@@ -1,0 +1,148 @@
+"""A decoded frame in host memory, and what is needed to show it rightly."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import limits
+from engine.errors import EngineError
+
+UNSPECIFIED = 2
+PQ, HLG = 16, 18
+_RED_AND_BLUE_WEIGHTS = {
+    1: (0.2126, 0.0722),
+    4: (0.30, 0.11),
+    5: (0.299, 0.114),
+    7: (0.212, 0.087),
+    9: (0.2627, 0.0593),
+}
+
+
+class MediaError(EngineError):
+    """A file, camera or stream that cannot be read or written."""
+
+
+class ColorCoding(NamedTuple):
+    """How YUV values stand for colours, in the code points of ITU-T H.273. BT.709 by default."""
+
+    matrix: int = 1
+    primaries: int = 1
+    transfer: int = 1
+    full_range: bool = False
+    tagged: bool = True
+    """False if the file named no matrix, so that `matrix` is the guess that players make."""
+
+    @property
+    def hdr(self) -> bool:
+        return self.transfer in (PQ, HLG)
+
+    @property
+    def plain_matrix(self) -> int:
+        """The matrix, with its synonyms folded together. These are also swscale's numbers."""
+        return {6: 5, 10: 9}.get(self.matrix, self.matrix)
+
+    @property
+    def known_matrix(self) -> bool:
+        return self.plain_matrix in _RED_AND_BLUE_WEIGHTS
+
+    def rgb_to_yuv(self, bits: int = 8) -> NDArray[np.float64]:
+        """The matrix from (r, g, b, 1) in 0..1 to (y, u, v, 1) as stored integers."""
+        red, blue = _RED_AND_BLUE_WEIGHTS[self.plain_matrix]
+        luma = np.array([red, 1 - red - blue, blue])
+        step, top = 1 << (bits - 8), (1 << bits) - 1
+        black, span, swing = (
+            (0, top, top) if self.full_range else (16 * step, 219 * step, 224 * step)
+        )
+        matrix = np.eye(4)
+        matrix[0] = *(span * luma), black
+        matrix[1] = *(swing * (np.eye(3)[2] - luma) / (2 - 2 * blue)), 128 * step
+        matrix[2] = *(swing * (np.eye(3)[0] - luma) / (2 - 2 * red)), 128 * step
+        return matrix
+
+
+class Orientation(NamedTuple):
+    """What makes stored pixels upright: a transpose, then flips."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    def apply(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        pixels = pixels.swapaxes(0, 1) if self.transpose else pixels
+        return pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    size: tuple[int, int]
+    """Width and height when upright."""
+    planes: tuple[NDArray[Any], ...] = ()
+    """One upright RGBA array; or Y, U and V as stored; or none, for a picture that nodes draw."""
+    source: str = ""
+    index: int = 0
+    time: float = 0.0
+    """The timestamp in seconds, as the source gives it."""
+    pts: int = 0
+    duration: int = 0
+    time_base: Fraction = Fraction(1, 1000)
+    still: bool = False
+    jump: bool = False
+    """It does not follow the frame before it: after a seek, a loop or a reconnection."""
+    counted: bool = True
+    """False after a seek, when `index` is worked out from the time."""
+    coding: ColorCoding = ColorCoding()
+    bits: int = 8
+    orientation: Orientation = Orientation()
+    pixel_aspect: Fraction = Fraction(1)
+    has_alpha: bool = False
+    profile: bytes | None = None
+    """The ICC profile that the pixels are still in. None means sRGB."""
+    deep: NDArray[np.uint16] | None = None
+    """A 16-bit still's own RGBA values."""
+    plays: int | None = None
+    """An animation's loop count, where 0 is for ever."""
+
+
+def check_size(name: str | Path, width: int, height: int, longest_side: int) -> None:
+    if max(width, height) > longest_side:
+        raise MediaError(
+            f"{name}: {width}×{height} is past the GPU's limit of {longest_side} a side"
+        )
+    if width * height > limits.PICTURE_PIXELS:
+        limit = limits.PICTURE_PIXELS // 10**6
+        raise MediaError(f"{name}: {width}×{height} is past the limit of {limit} megapixels")
+
+
+class Wants(NamedTuple):
+    """What the consumer of frames can take."""
+
+    yuv: bool = False
+    """Leave colour conversion to the GPU."""
+    longest_side: int = 16384
+    profile: bool = False
+    """Leave pixels in their own RGB profile, because the output will carry it."""
+
+
+def array_frame(pixels: NDArray[Any], **fields: Any) -> Frame:
+    """A frame from a grey, RGB or RGBA array of bytes."""
+    from PIL import Image
+
+    shape = np.shape(pixels)
+    if getattr(pixels, "dtype", None) != np.uint8 or len(shape) < 2 or 0 in shape:
+        raise MediaError("a picture is a NumPy array of uint8 with shape (height, width, 3 or 4)")
+    if shape[2:] not in ((), (3,), (4,)):
+        raise MediaError(f"a picture has shape (height, width, 3 or 4), not {shape}")
+    has_alpha = shape[2:] == (4,)
+    if shape[2:] == (3,):
+        import av
+
+        # swscale adds the fourth byte several times faster than NumPy or Pillow.
+        rgb = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), "rgb24")
+        rgba = rgb.to_ndarray(format="rgba", threads=1)
+    else:
+        rgba = pixels.view() if has_alpha else np.asarray(Image.fromarray(pixels).convert("RGBA"))
+    return Frame((shape[1], shape[0]), (rgba,), has_alpha=has_alpha, **fields)

@@ -1,0 +1,221 @@
+"""Decoding video from a file, a stream or a camera."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from engine.errors import cause_of
+from engine.media.frame import (
+    UNSPECIFIED,
+    ColorCoding,
+    Frame,
+    MediaError,
+    Orientation,
+    Wants,
+    check_size,
+)
+from engine.media.kinds import file_url
+
+_PLANAR = re.compile(r"yuvj?4(20|22|44)p(1[02]le)?")
+_NOT_CONTENT = Disposition.attached_pic | Disposition.timed_thumbnails
+_FULL_RANGE = 2
+_MISSING_TAIL_SECONDS = 0.5  # headers round their durations
+
+
+@contextmanager
+def media_errors(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except av.InvalidDataError:
+        raise MediaError(f"{name}: damaged, cut off, or not a video") from None
+    except av.ExitError:
+        raise MediaError(f"{name}: no answer in time") from None
+    except (av.FFmpegError, OSError) as error:
+        # FFmpeg's own text holds the whole URL, password and all.
+        raise MediaError(f"{name}: {cause_of(error)}") from None
+
+
+def open_file(path: Path) -> InputContainer:
+    with media_errors(path):
+        return av.open(file_url(path), metadata_errors="ignore")
+
+
+def plane_arrays(frame: av.VideoFrame, dtype: type[np.generic]) -> tuple[NDArray[Any], ...]:
+    """Views of a planar frame's memory."""
+    size = dtype(0).nbytes
+    return tuple(
+        np.ndarray(
+            (plane.height, plane.width), dtype, memoryview(plane), 0, (plane.line_size, size)
+        )
+        for plane in frame.planes
+    )
+
+
+class VideoReader:
+    def __init__(
+        self, container: InputContainer, wants: Wants, name: str, path: Path | None = None
+    ) -> None:
+        self._container, self._wants, self.name = container, wants, name
+        self._path, self._label = path, path or name
+        self._reformatter = VideoReformatter()
+        try:
+            self._stream = self._main_stream()
+            self._check_index()
+        except MediaError:
+            container.close()
+            raise
+        stream = self._stream
+        self._decoder: Any = stream.codec_context
+        if {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1":
+            # FFmpeg's own VP8 and VP9 decoders drop the alpha channel.
+            library = "libvpx-vp9" if self._decoder.name == "vp9" else "libvpx"
+            self._decoder = av.CodecContext.create(library, "r")
+        # Frame threads each hold a frame back, which a live source would show as delay.
+        self._decoder.thread_type = "AUTO" if container.duration or path else "SLICE"
+        self.rate = stream.guessed_rate or stream.average_rate or Fraction(30)
+        self._time_base = stream.time_base or Fraction(1, 90000)
+        self.start = float((stream.start_time or 0) * self._time_base)
+        self.duration = container.duration / av.time_base if container.duration else None
+        self.count = stream.frames or round((self.duration or 0) * self.rate)
+        self._read_before = False
+
+    def _main_stream(self) -> av.VideoStream:
+        streams = [s for s in self._container.streams.video if not s.disposition & _NOT_CONTENT]
+        if not streams:
+            raise MediaError(f"{self._label}: it has no video")
+        best = self._container.streams.best("video")
+        stream = next((stream for stream in streams if stream is best), streams[0])
+        if stream.codec_context is None:
+            raise MediaError(f"{self._label}: FFmpeg has no decoder for its video")
+        check_size(self._label, stream.width, stream.height, self._wants.longest_side)
+        return stream
+
+    def _check_index(self) -> None:
+        if self._path is None:
+            return
+        for stream in self._container.streams:
+            entries = stream.index_entries
+            if len(entries) and entries[-1].pos + entries[-1].size > self._path.stat().st_size:
+                raise MediaError(f"{self._path}: cut off; its index runs past the end of the file")
+
+    def frames(self, start: float | None = None) -> Iterator[Frame]:
+        """Every frame, or those from `start` seconds into the video."""
+        with media_errors(self._label):
+            if self._read_before or start:
+                target = round((self.start + (start or 0)) / self._time_base)
+                self._container.seek(target, stream=self._stream)
+                self._decoder.flush_buffers()
+            self._read_before = True
+            step = max(round(1 / (self.rate * self._time_base)), 1)
+            pts, index = None, 0
+            for decoded in self._decoded():
+                if decoded.pts is None or (pts is not None and decoded.pts <= pts):
+                    pts = 0 if pts is None else pts + step
+                else:
+                    pts = decoded.pts
+                elapsed = float(pts * self._time_base) - self.start
+                if start and elapsed + 0.5 / self.rate < start:
+                    continue
+                if start and index == 0:
+                    index = round(elapsed * self.rate)
+                yield self._frame(decoded, index, pts, decoded.duration or step, counted=not start)
+                index += 1
+            if pts is None:
+                raise MediaError(f"{self._label}: it has no frames that can be decoded")
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        end = 0.0
+        for packet in self._container.demux():
+            if packet.pts is not None and packet.time_base:
+                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not self._stream:
+                continue
+            try:
+                frames = self._decoder.decode(packet if packet.size else None)
+            except av.InvalidDataError:
+                if self._path:
+                    raise
+                continue  # a live source mends itself at its next key frame
+            if self._path and (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
+                raise MediaError(f"{self._path}: damaged or cut off near {end:.1f} s")
+            yield from frames
+        promised = self.duration or 0
+        if self._path and 0 < end < promised - _MISSING_TAIL_SECONDS - 1 / self.rate:
+            raise MediaError(f"{self._path}: cut off at {end:.1f} s of {promised:.1f} s")
+
+    def _frame(
+        self, decoded: av.VideoFrame, index: int, pts: int, duration: int, counted: bool
+    ) -> Frame:
+        check_size(self._label, decoded.width, decoded.height, self._wants.longest_side)
+        coding, turn = _coding(decoded), _orientation(decoded)
+        has_alpha = any(component.is_alpha for component in decoded.format.components)
+        if coding.hdr and not _PLANAR.fullmatch(decoded.format.name):
+            decoded = self._reformatter.reformat(decoded, format="yuv444p12le")
+        bits = decoded.format.components[0].bits
+        if (self._wants.yuv or coding.hdr) and _PLANAR.fullmatch(decoded.format.name):
+            planes = plane_arrays(decoded, np.uint8 if bits == 8 else np.uint16)
+        else:
+            planes = (self._upright_rgba(decoded, coding, turn),)
+        size = (decoded.width, decoded.height)
+        aspect = Fraction(self._stream.sample_aspect_ratio or 1)
+        return Frame(
+            size[::-1] if turn.transpose else size,
+            planes,
+            self.name,
+            index,
+            float(pts * self._time_base),
+            pts,
+            duration,
+            self._time_base,
+            counted=counted,
+            coding=coding,
+            bits=bits,
+            orientation=turn,
+            pixel_aspect=1 / aspect if turn.transpose else aspect,
+            has_alpha=has_alpha,
+        )
+
+    def _upright_rgba(
+        self, decoded: av.VideoFrame, coding: ColorCoding, turn: Orientation
+    ) -> NDArray[np.uint8]:
+        matrix = None if decoded.format.is_rgb else coding.plain_matrix
+        rgba = self._reformatter.reformat(decoded, format="rgba", src_colorspace=matrix, threads=1)
+        pixels = plane_arrays(rgba, np.uint32)[0]
+        if any(turn):
+            pixels = np.ascontiguousarray(turn.apply(pixels))
+        return pixels[..., None].view(np.uint8)
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def _coding(frame: av.VideoFrame) -> ColorCoding:
+    if frame.format.is_rgb or frame.format.has_palette:
+        return ColorCoding()
+    full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    coding = ColorCoding(frame.colorspace, frame.color_primaries, frame.color_trc, full)
+    if coding.known_matrix:
+        return coding
+    high_definition = frame.width >= 1280 or frame.height > 576
+    guess = 9 if coding.hdr else 1 if high_definition else 6
+    return coding._replace(matrix=guess, tagged=frame.colorspace != UNSPECIFIED)
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(a) >= abs(b):
+        return Orientation(False, a < 0, d < 0)
+    return Orientation(True, c < 0, b < 0)

@@ -1,0 +1,148 @@
+"""Encoding video on a thread of its own."""
+
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from engine.media.audio import AudioCarrier
+from engine.media.encoders import Encoding, choose_encoder
+from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError
+from engine.media.kinds import file_url, video_format
+from engine.media.video import media_errors, plane_arrays
+
+_FRAMES_QUEUED = 4
+_LIMITED, _FULL = 1, 2
+# Half-second fragments, written at once, leave a playable file whenever the process dies.
+_KILL_SAFE = {"flush_packets": "1", "cluster_time_limit": "500", "frag_duration": "500000"}
+_KILL_SAFE |= {"movflags": "empty_moov+default_base_moof"}
+
+
+@dataclass(frozen=True)
+class VideoTarget:
+    path: Path
+    """The name that the user gave, which sets the container."""
+    scratch: Path
+    """Where the bytes go."""
+    encoding: Encoding
+    rate: Fraction
+    hardware: bool = False
+    audio_from: Path | None = None
+    live: bool = False
+
+
+class VideoWriter:
+    """Takes RGBA, or if `yuv` is set Y, U and V in that coding, at the size of the first frame."""
+
+    def __init__(self, target: VideoTarget, first: Frame) -> None:
+        self._target, self._first = target, first
+        self._kind = video_format(target.path) or ""
+        self._coding = ColorCoding() if first.coding.hdr else first.coding
+        subsampled = target.encoding.codec not in ("ffv1", "prores", "prores_ks")
+        plain = subsampled and not first.has_alpha and not any(side % 2 for side in first.size)
+        self.yuv = self._coding if plain else None
+        self.encoder = ""
+        self._reformatter = VideoReformatter()
+        self._durations: dict[int, int] = {}
+        self._last_pts: int | None = None
+        self._output: Any = None
+        self._audio: AudioCarrier | None = None
+        self._worker = ThreadPoolExecutor(1, "encode")
+        self._pending: deque[Future[None]] = deque([self._worker.submit(self._open)])
+
+    def _open(self) -> None:
+        target, first, coding = self._target, self._first, self._coding
+        encoder = choose_encoder(target.encoding, self._kind, first, target.hardware)
+        self.encoder = encoder.name
+        options = _KILL_SAFE if target.live else {"movflags": "faststart"}
+        self._output = av.open(file_url(target.scratch), "w", self._kind, container_options=options)
+        settings = encoder.options
+        if target.live and encoder.name == "libx264":
+            settings = settings | {"tune": "zerolatency"}
+        try:
+            stream = self._stream = self._output.add_stream(encoder.name, target.rate, settings)
+        except ValueError:
+            raise MediaError(f"{target.path}: this container cannot hold {encoder.name}") from None
+        codec = stream.codec_context
+        codec.width, codec.height = first.size
+        codec.pix_fmt = encoder.pixel_format
+        codec.time_base = stream.time_base = first.time_base
+        codec.sample_aspect_ratio = first.pixel_aspect
+        # With no tag, every player guesses for the output what it guessed for the input.
+        codec.colorspace = coding.matrix if coding.tagged else UNSPECIFIED
+        codec.color_primaries, codec.color_trc = coding.primaries, coding.transfer
+        codec.color_range = _FULL if coding.full_range else _LIMITED
+        codec.thread_type = "SLICE" if target.live else "AUTO"
+        if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
+            codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
+        if target.audio_from:
+            self._audio = AudioCarrier(target.audio_from, self._output)
+        self._output.start_encoding()
+
+    def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
+        """Queue a picture with the timestamp of `timing`. This waits while the queue is full."""
+        self._pending.append(self._worker.submit(self._encode, planes, timing))
+        self._wait(_FRAMES_QUEUED)
+
+    def _wait(self, until_left: int) -> None:
+        with media_errors(f"cannot write {self._target.path}"):
+            while len(self._pending) > until_left or (self._pending and self._pending[0].done()):
+                self._pending.popleft().result()
+
+    def _encode(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
+        codec = self._stream.codec_context
+        if len(planes) == 1:
+            frame = self._reformatter.reformat(
+                av.VideoFrame.from_numpy_buffer(planes[0], "rgba"),
+                format=codec.pix_fmt,
+                interpolation="AREA",
+                dst_colorspace=self._coding.plain_matrix,
+                dst_color_range=codec.color_range,
+                threads=1,
+            )
+        else:
+            frame = av.VideoFrame(codec.width, codec.height, "yuv420p")
+            for target, plane in zip(plane_arrays(frame, np.uint8), planes, strict=True):
+                np.copyto(target, plane)
+        frame.colorspace, frame.color_range = codec.colorspace, codec.color_range
+        pts = timing.pts if self._last_pts is None else max(timing.pts, self._last_pts + 1)
+        frame.pts = self._last_pts = pts
+        frame.time_base = timing.time_base
+        self._durations[pts] = timing.duration
+        self._mux(self._stream.encode(frame))
+
+    def _mux(self, packets: list[Any]) -> None:
+        for packet in packets:
+            # Without its own duration, the last frame of a variable-rate video changes length.
+            packet.duration = self._durations.pop(packet.pts, 0)
+            if self._audio:
+                self._audio.carry_until(float(packet.pts * packet.time_base))
+            self._output.mux(packet)
+
+    def _finish(self) -> None:
+        self._mux(self._stream.encode(None))
+        if self._audio:
+            self._audio.finish()
+        self._output.close()
+
+    def finish(self) -> None:
+        """Write what is queued and complete the file."""
+        self._pending.append(self._worker.submit(self._finish))
+        self._wait(0)
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+        if self._audio:
+            self._audio.close()
+        if self._output is not None:
+            with suppress(av.FFmpegError, OSError):
+                self._output.close()
