@@ -1,0 +1,43 @@
+"""Textures from picture files, for sprites."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from engine.gpu.context import context
+from engine.gpu.resource import beside_owner
+from engine.gpu.textures import Texture
+
+
+class ImageTexture(Texture):
+    """A picture file with mipmaps and premultiplied alpha, which keeps its edges clean when scaled.
+
+    Several files make a sheet: one row of equal cells, each picture centred in its own.
+    """
+
+    def __init__(self, files: str | Path | Sequence[str | Path]) -> None:
+        super().__init__(1, 1, mipmaps=True)
+        names = [files] if isinstance(files, str | Path) else files
+        self.files = tuple(beside_owner(name).resolve() for name in names)
+        self.reload()
+
+    @property
+    def cell_aspect(self) -> float:
+        return self.width / len(self.files) / self.height
+
+    def reload(self) -> None:
+        from PIL import Image, ImageOps
+
+        from engine.media.pictures import read_picture
+
+        limit = context().limits.texture_size
+        images = [Image.fromarray(read_picture(file, limit)).convert("RGBa") for file in self.files]
+        sheet = images[0]
+        if len(images) > 1:
+            side = min(max(max(image.size) for image in images), 1024, limit // len(images))
+            sheet = Image.new("RGBa", (side * len(images), side))
+            for number, image in enumerate(images):
+                sheet.paste(ImageOps.pad(image, (side, side)), (number * side, 0))
+        self.resize(*sheet.size)
+        self.write(np.asarray(sheet))
