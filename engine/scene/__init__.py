@@ -1,0 +1,1 @@
+"""Nodes, the tree, signals, exported properties and scene files."""

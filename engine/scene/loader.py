@@ -1,0 +1,324 @@
+"""From a scene file to nodes that are ready to start. It needs no GL, and finds every mistake."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from engine import limits
+from engine.errors import EngineError, redact, suggest
+from engine.files import SCENES, read_text
+from engine.gpu.resource import beside_owner
+from engine.scene import registry
+from engine.scene.document import Value, parse
+from engine.scene.failures import explain
+from engine.scene.node import SCENE_KEYS, Node
+from engine.scene.paths import find_named
+from engine.scene.properties import PropertyError, find_file
+
+VERSION = 1
+_MOST_PROBLEMS = 100
+
+
+class SceneError(EngineError):
+    def __init__(self, problems: Sequence[str]) -> None:
+        self.problems = list(dict.fromkeys(problems))
+        super().__init__("\n".join(self.problems))
+
+
+@dataclass
+class Origin:
+    """Where a node came from, and what it was given there."""
+
+    file: Path
+    line: int
+    values: dict[str, Any] = field(default_factory=dict)
+    files: set[Path] = field(default_factory=set)
+    """On a root: every scene file and script that was read."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass
+class _Setting:
+    value: Any
+    folder: Path
+    place: str
+    typed: bool = False
+    """It comes from a command line, where lists and null are written as text."""
+
+
+def find_scene(scene: str | Path) -> Path:
+    """A path, or a bundled scene's bare name."""
+    path, bundled = beside_owner(scene), {file.stem: file for file in SCENES.glob("*.yaml")}
+    if str(scene) in bundled and not path.is_file():
+        return bundled[str(scene)]
+    if path.is_dir() and (path / "scene.yaml").is_file():
+        return path / "scene.yaml"
+    if not path.is_file():
+        names = [*bundled, *(file.name for file in path.parent.glob("*.y*ml"))]
+        raise EngineError(f"there is no scene {scene}{suggest(path.name, names)}")
+    return path
+
+
+def load_scene(scene: str | Path, settings: Mapping[str, Any] | None = None) -> Node:
+    """Build a scene's nodes. `settings` maps "Node.property" to a value, as --set does."""
+    return SceneLoader().load(find_scene(scene), settings or {})
+
+
+class SceneLoader:
+    def __init__(self) -> None:
+        self.files: set[Path] = set()
+        """Every scene file and script that it tried to read, even if the load failed."""
+        self._problems: list[str] = []
+        self._documents: dict[Path, Value | None] = {}
+        self._types: dict[tuple[Path, str | None, str | None], type[Node]] = {}
+        self._settings: dict[Node, dict[str, _Setting]] = {}
+        self._unknown: set[Node] = set()
+
+    def load(self, path: Path, settings: Mapping[str, Any]) -> Node:
+        root = self._scene(path, (), 0)
+        if root is None:
+            raise SceneError(self._problems)
+        for target, value in settings.items():
+            self._override(root, target, _Setting(value, Path(), f"--set {target}", typed=True))
+        for node in root.walk():
+            self._configure(node)
+        for node in root.walk():
+            for name in node._links:
+                setting = self._settings.get(node, {}).get(name)
+                with self._at(setting.place if setting else node.path):
+                    vars(node)[name] = node._follow_link(name)
+        if self._problems:
+            raise SceneError(sorted(self._problems, key=_file_order))
+        assert root._origin is not None
+        root._origin.files = self.files
+        return root
+
+    @contextmanager
+    def _at(self, place: str) -> Iterator[None]:
+        """Note a mistake at this place and carry on."""
+        try:
+            yield
+        except SceneError:
+            raise
+        except Exception as error:
+            self._note(f"{place}: {explain(error)}" if place else str(error))
+
+    def _note(self, problem: str, fatal: bool = False) -> None:
+        self._problems.append(redact(problem))
+        if fatal or len(self._problems) >= _MOST_PROBLEMS:
+            raise SceneError(self._problems)
+
+    def _scene(self, path: Path, holders: tuple[Path, ...], depth: int) -> Node | None:
+        real = path.resolve()
+        if real not in self._documents:
+            self.files.add(real)
+            self._documents[real] = None
+            with self._at(""):
+                self._documents[real] = self._root_entry(path)
+        if (entry := self._documents[real]) is None:
+            return None
+        root = self._node(entry, path, (*holders, real), depth)
+        root._scene_root = True
+        return root
+
+    def _root_entry(self, path: Path) -> Value:
+        document = parse(read_text(path), path, self._problems)
+        if not isinstance(document.content, dict):
+            raise EngineError(f"{path}:{document.line}: a scene has 'version: 1' and 'root:'")
+        entries: dict[str, Value] = document.content
+        version = entries.get("version", Value(None, (0, 0)))
+        text = str(version.content).removesuffix(".0")
+        if text.isdecimal() and len(text) < 9 and int(text) > VERSION:
+            raise EngineError(
+                f"{path}:{version.line}: version {text} is newer than this Facestage reads "
+                f"({VERSION}); upgrade Facestage"
+            )
+        if text != str(VERSION):
+            self._note(f"{path}:{version.line}: a scene needs the line 'version: {VERSION}'")
+        for key in entries.keys() - {"version", "root"}:
+            nearest = suggest(key, ("version", "root"))
+            self._note(f"{path}:{document.keys[key].line}: unknown key '{key}'{nearest}")
+        if "root" not in entries:
+            raise EngineError(f"{path}:{document.line}: a scene needs 'root:' and a node under it")
+        return entries["root"]
+
+    def _node(self, entry: Value, path: Path, holders: tuple[Path, ...], depth: int) -> Node:
+        place = f"{path}:{entry.line}"
+        if depth > limits.SCENE_DEPTH:
+            self._note(f"{place}: nodes nested past the limit of {limits.SCENE_DEPTH}", fatal=True)
+        if len(self._settings) >= limits.SCENE_NODES:
+            self._note(f"{place}: past the limit of {limits.SCENE_NODES:,} nodes", fatal=True)
+        if not isinstance(entry.content, dict):
+            self._note(f"{place}: a node is a mapping, with name: and type:")
+            entry = Value({}, entry.start)
+        fields = _Fields(entry, path)
+        node = self._make(fields, holders, depth)
+        node._origin = Origin(path, entry.line)
+        settings = self._settings.setdefault(node, {})
+        with self._at(fields.place("name")):
+            if (name := fields.text("name")) is not None:
+                node.name = name
+        with self._at(fields.place("groups")):
+            for group in fields.items("groups", single=True):
+                if not isinstance(group.content, str):
+                    raise EngineError("groups is a list of names")
+                node.add_to_group(group.content)
+        for key in entry.content:
+            if key not in SCENE_KEYS:
+                with self._at(fields.place(key)):
+                    settings[key] = fields.setting(key)
+        with self._at(fields.place("overrides")):
+            overrides = fields.mapping("overrides")
+            for target in overrides.entry.content if node not in self._unknown else ():
+                with self._at(overrides.place(target)):
+                    self._override(node, target, overrides.setting(target))
+        with self._at(fields.place("children")):
+            for item in fields.items("children"):
+                child = self._node(item, path, holders, depth + 1)
+                if child.name in node._children and "name" in item.keys:
+                    line = item.keys["name"].line
+                    self._note(
+                        f"{path}:{line}: {node.name} already has a child named '{child.name}'"
+                    )
+                node.add_child(child)
+        return node
+
+    def _make(self, fields: "_Fields", holders: tuple[Path, ...], depth: int) -> Node:
+        key = next((k for k in ("scene", "script") if k in fields.entry.content), "type")
+        folder = fields.path.parent
+        with self._at(fields.place(key)):
+            kind, script, scene = map(fields.text, ("type", "script", "scene"))
+            if scene is None:
+                if (folder, script, kind) not in self._types:
+                    self._types[folder, script, kind] = self._find_type(folder, script, kind)
+                return self._types[folder, script, kind]()
+            if kind or script:
+                raise EngineError("an instanced scene brings its own type; remove type and script")
+            inner = SCENES / f"{scene}.yaml"
+            if not scene.isidentifier() or not inner.is_file():
+                inner = find_file(scene, folder)
+            if inner.resolve() in holders:
+                chain = " → ".join(file.name for file in (*holders, inner))
+                raise EngineError(f"this scene holds itself: {chain}")
+            if root := self._scene(inner, holders, depth + 1):
+                return root
+        stand_in = Node()
+        self._unknown.add(stand_in)
+        return stand_in
+
+    def _find_type(self, folder: Path, script: str | None, kind: str | None) -> type[Node]:
+        if script is None:
+            return registry.node_type(kind or "Node")
+        path = find_file(script, folder)
+        self.files.add(path.resolve())
+        return registry.script_type(path, kind)
+
+    def _override(self, root: Node, target: str, setting: _Setting) -> None:
+        with self._at(setting.place):
+            name, dot, key = target.rpartition(".")
+            if not dot:
+                raise EngineError(f"write '{target}' as NODE.PROPERTY")
+            self._settings.setdefault(find_named(root, name), {})[key] = setting
+
+    def _configure(self, node: Node) -> None:
+        if node in self._unknown or node._origin is None:
+            return
+        settings = self._settings[node]
+        # Declared properties go first, because one of them may bring others (a shader's uniforms).
+        for name in sorted(settings, key=lambda name: name not in node._exports):
+            setting = settings[name]
+            with self._at(setting.place):
+                if name not in node.properties:
+                    nearest = suggest(name, [*node.properties, *SCENE_KEYS])
+                    raise EngineError(f"{type(node).__name__} has no property '{name}'{nearest}")
+                if setting.typed and isinstance(setting.value, str):
+                    set_from_text(node, name, setting.value, setting.folder)
+                else:
+                    node.set(name, setting.value, setting.folder)
+                node._origin.values[name] = copy.copy(stored_value(node, name))
+
+
+def stored_value(node: Node, name: str) -> Any:
+    """A property as a scene file would hold it: a link is its path."""
+    if not node.properties[name].is_link:
+        return getattr(node, name)
+    target = getattr(node, name)
+    return node._links.get(name, target and target.path)
+
+
+def files_read_by(root: Node) -> set[Path]:
+    """The scene files, the scripts and every file that a property names."""
+    files = set(root._origin.files if root._origin else ())
+    for node in root.walk():
+        for name, prop in node.properties.items():
+            value = getattr(node, name)
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
+                    files.add(Path(item))
+    return {file for file in files if file.exists()}
+
+
+def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:
+    """Set a property from what a person typed. Text stays text wherever the property allows."""
+    if text in ("", "null") and node.properties[name].optional:
+        return node.set(name, None)
+    try:
+        return node.set(name, text, folder)
+    except PropertyError as as_text:
+        try:
+            value = parse(text if text.startswith(("[", "{")) else f"[{text}]", name, []).plain()
+            return node.set(name, value, folder)
+        except EngineError as as_list:
+            raise (as_list if text.startswith(("[", "{")) else as_text) from None
+
+
+def _file_order(problem: str) -> tuple[str, int]:
+    file, _, line = problem.partition(": ")[0].rpartition(":")
+    return (file, int(line)) if line.isdecimal() else ("~", 0)
+
+
+@dataclass
+class _Fields:
+    """The keys of one mapping, checked for their shape."""
+
+    entry: Value
+    path: Path
+
+    def place(self, key: str) -> str:
+        return f"{self.path}:{self.entry.keys.get(key, self.entry).line}"
+
+    def _get(self, key: str, shape: type, wanted: str) -> Any:
+        value = self.entry.content.get(key)
+        if value is None or (value.content is None and shape is not str):
+            return None
+        if not isinstance(value.content, shape):
+            raise EngineError(f"{key} must be {wanted}")
+        return value.content
+
+    def text(self, key: str) -> str | None:
+        text: str | None = self._get(key, str, "plain text")
+        return text
+
+    def items(self, key: str, single: bool = False) -> list[Value]:
+        value = self.entry.content.get(key)
+        if single and value and isinstance(value.content, str):
+            return [value]
+        return self._get(key, list, "a list, with '- ' before each item") or []
+
+    def mapping(self, key: str) -> "_Fields":
+        present = self._get(key, dict, "a mapping from NODE.PROPERTY to a value")
+        return _Fields(self.entry.content[key] if present else Value({}, (0, 0)), self.path)
+
+    def setting(self, key: str) -> _Setting:
+        value = self.entry.content[key]
+        if value.empty:
+            raise EngineError(
+                f'{key} has no value; a # starts a comment, so write a colour in quotes: "#ff0000"'
+            )
+        return _Setting(value.plain(), self.path.parent, self.place(key))

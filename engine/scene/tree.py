@@ -1,0 +1,323 @@
+"""The tree that runs a scene, a frame at a time."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.errors import EngineError
+from engine.flow.detections import RECORD, Detections, Face, Records
+from engine.flow.picture import Picture
+from engine.flow.readout import read_shown
+from engine.gpu.context import collect_garbage
+from engine.gpu.resource import owned_by, running
+from engine.media.feeds import Feed
+from engine.media.frame import Frame, array_frame
+from engine.scene.events import InputEvent
+from engine.scene.failures import NodeError
+from engine.scene.node import Node
+from engine.scene.properties import Property
+
+Hooks = list[tuple[Node, Callable[..., Any]]]
+
+
+class Result(NamedTuple):
+    image: NDArray[np.uint8]
+    faces: list[Face]
+
+
+class Tree:
+    """Runs a scene. Use it in a `with` block, or call `close`."""
+
+    def __init__(self, root: Node, keep_going: bool = False) -> None:
+        self.root = root
+        self.keep_going = keep_going
+        """Whether a failing node is stopped and listed in `errors`, instead of ending the run."""
+        self.errors: dict[Node, NodeError] = {}
+        self.feed: Feed | None = None
+        """Where the main picture's frames come from. The first SourceNode opens one if unset."""
+        self.looping = False
+        """Whether video files start again at their end."""
+        self.time = 0.0
+        self.frame_count = 0
+        self.quitting = False
+        self.keys: set[str] = set()
+        """The keys that are held down."""
+        self.mouse = (0.0, 0.0)
+        self.blanked = ""
+        """Why the last frame was blanked, if it was."""
+        self.reports: list[str] = []
+        """Lines that nodes want a person to read after a render."""
+        self.measure: Callable[[Node, str], AbstractContextManager[object]] | None = None
+        self._started: dict[Node, None] = {}
+        self._restarts: dict[Node, None] = {}
+        self._deferred: deque[tuple[Node, Callable[..., object], tuple[Any, ...]]] = deque()
+        self._doomed: deque[Node] = deque()
+        self._group_members: dict[str, list[Node]] = {}
+        self._hooks: dict[str, Hooks] = {"update": [], "render": [], "input": []}
+        self._concealers: list[Node] = []
+        self._providers: list[Node] = []
+        self._stale = True
+        self._adopt(root)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        try:
+            self.close()
+        except NodeError:
+            if error is None:  # otherwise the first error is the one to tell
+                raise
+
+    @cached_property
+    def picture(self) -> Picture:
+        """The main picture, whose canvas is shown and saved."""
+        with owned_by(None):
+            return Picture()
+
+    def start(self) -> None:
+        """Start the nodes that have not been started. `step` does this too."""
+        while self._restarts:
+            node = next(iter(self._restarts))
+            del self._restarts[node]
+            self.stop(node)
+        if not self._stale:
+            return
+        self._stale = False
+        self._concealers = []
+        for node in self.root.walk():
+            if node.conceals:
+                self._concealers.append(node)
+            if node._links and not node._started and node not in self.errors:
+                self.call(node, _resolve_links, node)
+        self._hooks = {name: [] for name in self._hooks}
+        self._providers = []
+        stack = [self.root]
+        while stack:
+            node = stack.pop()
+            if node.enabled and not node._freed:
+                self._activate(node)
+                stack.extend(reversed(node._children.values()))
+
+    def _activate(self, node: Node) -> None:
+        if not node._started and node not in self.errors:
+            self.call(node, _resolve_links, node)
+            self.call(node, node.start)
+            if node in self.errors:
+                return
+            node._started, self._started[node] = True, None
+        node._live = node.enabled and node not in self.errors
+        if node._provided:
+            self._providers.append(node)
+        if (kind := type(node)) is not Node:
+            for name, hooks in self._hooks.items():
+                if getattr(kind, name) is not getattr(Node, name):
+                    hooks.append((node, getattr(node, name)))
+
+    def step(self, dt: float = 1 / 30, frame: Frame | None = None) -> None:
+        """Run one frame. Without a new `frame`, the last one is drawn again."""
+        if frame is not None:
+            self.picture.load(frame)
+        self.start()
+        self.time += dt
+        self._run_deferred()
+        self._run("update", dt)
+        self._run_deferred()
+        while self._doomed:
+            self.free(self._doomed.popleft())
+        if "picture" in vars(self):
+            self.picture.reset_canvas()
+        self._run("render")
+        self._fail_closed()
+        self.frame_count += 1
+        collect_garbage()
+
+    def process(self, image: NDArray[np.uint8], dt: float = 1 / 30) -> Result:
+        """Run one frame on an RGB or RGBA array, in place of the scene's own source."""
+        if self.feed is None:
+            self.feed = Feed()
+        elapsed = self.time + dt if self.frame_count else 0.0
+        self.step(dt, array_frame(image, source="array", index=self.frame_count, time=elapsed))
+        drawn = read_shown(self.picture)
+        return Result(drawn if self.picture.frame.has_alpha else drawn[..., :3], self.faces)
+
+    def _run(self, hook: str, *arguments: Any) -> None:
+        hooks = self._hooks[hook]
+        if self.measure:
+            for node, method in hooks:
+                if node._live:
+                    with self.measure(node, hook):
+                        self.call(node, method, *arguments)
+            return
+        previous = running.owner
+        try:
+            for node, method in hooks:  # `call`, written out: this loop is the cost of a node
+                if node._live:
+                    running.owner = node
+                    try:
+                        method(*arguments)
+                    except Exception as error:
+                        self.fail(node, error)
+        finally:
+            running.owner = previous
+
+    def call(self, node: Node, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run code on a node's behalf: it owns what is made, and is blamed for what is raised."""
+        if node in self.errors:
+            return None
+        previous, running.owner = running.owner, node
+        try:
+            return function(*arguments)
+        except Exception as error:
+            return self.fail(node, error)
+        finally:
+            running.owner = previous
+
+    def fail(self, node: Node, error: Exception) -> None:
+        failure = error if isinstance(error, NodeError) else NodeError(node, error)
+        failure.node._live = False
+        self.errors[failure.node] = failure
+        if not self.keep_going:
+            if "picture" in vars(self):
+                self.picture.canvas.clear()
+            raise failure from (None if failure is error else error)
+
+    def _fail_closed(self) -> None:
+        self.blanked = ""
+        for node in self._concealers:
+            if node.enabled and not node._freed and (self.errors or not node._live):
+                cause = "a node failed" if self.errors else f"a node above {node.path} is off"
+                self.blanked = f"the picture is blank because {cause}"
+                self.picture.canvas.clear()
+                if not self.keep_going:
+                    raise EngineError(f"{cause}; to show faces, switch off the mask itself")
+
+    def _run_deferred(self) -> None:
+        for _ in range(len(self._deferred)):  # a call that defers itself waits for the next round
+            node, function, arguments = self._deferred.popleft()
+            if not node._freed and not getattr(
+                getattr(function, "__self__", None), "_freed", False
+            ):
+                self.call(node, function, *arguments)
+
+    def send_input(self, event: InputEvent) -> bool:
+        """Pass an event to the `input` hooks in tree order, and say whether one kept it."""
+        self.mouse = event.position
+        if event.kind == "key_down":
+            self.keys.add(event.key)
+        elif event.kind == "key_up":
+            self.keys.discard(event.key)
+        return any(
+            node._live and self.call(node, hook, event) for node, hook in self._hooks["input"]
+        )
+
+    def nodes_in_group(self, group: str) -> list[Node]:
+        """The group's nodes in tree order."""
+        if group not in self._group_members:
+            self._group_members[group] = [n for n in self.root.walk() if group in n._groups]
+        return list(self._group_members[group])
+
+    def call_group(self, group: str, method: str, *arguments: Any) -> None:
+        for node in self.nodes_in_group(group):
+            if hasattr(node, method) and not node._freed:
+                self.call(node, getattr(node, method), *arguments)
+
+    def _final_detections(self) -> list[Detections]:
+        """This frame's detections, less those that a later node, such as a tracker, refines."""
+        providers = [n for n in self._providers if n._live and Detections in n._provided]
+        found = [node._provided[Detections] for node in providers]
+        refined = [each.refines for each in found]
+        return [each for each in found if each not in refined and each.belong_to(self.picture)]
+
+    @property
+    def records(self) -> Records:
+        return np.concatenate([np.zeros(0, RECORD), *(d.records for d in self._final_detections())])
+
+    @property
+    def faces(self) -> list[Face]:
+        return [face for found in self._final_detections() for face in found.faces]
+
+    def quit(self) -> None:
+        """End the run after this frame."""
+        self.quitting = True
+
+    def stop(self, node: Node) -> None:
+        """Destroy one node and leave it in place, to be started afresh with the next frame."""
+        self.errors.pop(node, None)
+        node._live, self._stale = False, True
+        try:
+            if node._started:
+                node._started = False
+                del self._started[node]
+                self.call(node, node.destroy)
+        finally:
+            for connection in list(node._incoming):
+                connection.cut()
+            for resource in list(node._resources or ()):
+                resource.release()
+            node._provided.clear()
+
+    def free(self, top: Node) -> None:
+        """Destroy a node and all below it, now."""
+        first_error = None
+        for node in reversed(list(top.walk())):
+            if not node._freed:
+                node._freed = True
+                try:
+                    self.stop(node)
+                except NodeError as error:
+                    first_error = first_error or error
+        if top._parent is not None:
+            top._parent.remove_child(top)
+        self.quitting |= top is self.root
+        self._group_members.clear()
+        if first_error:
+            raise first_error
+
+    def close(self) -> None:
+        """Destroy every node and release what the tree holds."""
+        try:
+            self.free(self.root)
+        finally:
+            for orphan in reversed(list(self._started)):
+                self.free(orphan)
+            if self.feed:
+                self.feed.close()
+            vars(self).pop("picture", None)
+            collect_garbage()
+
+    def _adopt(self, top: Node) -> None:
+        for node in top.walk():
+            node._tree = self
+            self._deferred.extend((node, *call) for call in node._waiting_calls)
+            node._waiting_calls.clear()
+        self._group_members.clear()
+        self._stale = True
+
+    def _suspend(self, top: Node) -> None:
+        for node in top.walk():
+            node._live = False
+        self._group_members.clear()
+        self._stale = True
+
+    def _note_change(self, node: Node, prop: Property) -> None:
+        if prop.name == "enabled":
+            self._suspend(node)
+        if node in self.errors:
+            self.retry()
+        elif prop.restart and node._started:
+            self._restarts[node] = None
+
+    def retry(self) -> None:
+        """Start the failed nodes afresh with the next frame."""
+        self._restarts |= dict.fromkeys(self.errors)
+
+
+def _resolve_links(node: Node) -> None:
+    for name in node._links:
+        vars(node)[name] = node._follow_link(name)
