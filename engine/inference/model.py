@@ -1,0 +1,91 @@
+"""An ONNX file with one picture input."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine import limits
+from engine.errors import EngineError, cause_of
+from engine.inference.disk_cache import Arrays, remembered
+
+if TYPE_CHECKING:
+    import onnx
+
+Shape = tuple[int, ...]
+
+
+class ModelError(EngineError):
+    pass
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._bytes = path.read_bytes()
+        self.digest = hashlib.sha256(self._bytes).hexdigest()
+        # Importing onnx takes longer than all the rest of a launch.
+        described = json.loads(str(remembered(("model", self.digest), self._describe)["json"]))
+        self.input_name: str = described["name"]
+        self.input_shape: tuple[int | None, ...] = tuple(described["shape"])
+        """As the file declares it, with None where any size goes."""
+        self.output_names: tuple[str, ...] = tuple(described["outputs"])
+
+    def _parse(self) -> "onnx.ModelProto":
+        import onnx
+
+        try:
+            proto = onnx.load_model_from_string(self._bytes)
+        except Exception:  # protobuf's error type depends on its build
+            proto = onnx.ModelProto()
+        if not proto.graph.output or not proto.opset_import:
+            raise ModelError(f"{self.path}: not an ONNX model, or a cut-off one")
+        if any(tensor.external_data for tensor in proto.graph.initializer):
+            raise ModelError(f"{self.path}: its weights are in other files; save it as one file")
+        # Weights listed as inputs stop ONNX Runtime from folding them.
+        weights = {tensor.name for tensor in proto.graph.initializer}
+        inputs = [value for value in proto.graph.input if value.name not in weights]
+        del proto.graph.input[:]
+        proto.graph.input.extend(inputs)
+        proto.ir_version = max(proto.ir_version, 4)
+        if len(inputs) != 1 or inputs[0].type.tensor_type.elem_type != onnx.TensorProto.FLOAT:
+            raise ModelError(f"{self.path}: a model must have exactly one input, of float32")
+        return proto
+
+    def _describe(self) -> Arrays:
+        graph = self._parse().graph
+        shape = [max(dim.dim_value, 0) or None for dim in graph.input[0].type.tensor_type.shape.dim]
+        outputs = [value.name for value in graph.output]
+        described = {"name": graph.input[0].name, "shape": shape, "outputs": outputs}
+        return {"json": np.array(json.dumps(described))}
+
+    def with_input(self, shape: Sequence[int | None]) -> bytes:
+        """The model with its declared shapes rewritten, so that it takes this input."""
+        proto = self._parse()
+        dims = proto.graph.input[0].type.tensor_type.shape.dim
+        del dims[:]
+        for axis, size in enumerate(shape):
+            dims.add(**({"dim_value": size} if size else {"dim_param": f"axis{axis}"}))
+        del proto.graph.value_info[:]
+        for output in proto.graph.output:
+            output.type.tensor_type.ClearField("shape")
+        return bytes(proto.SerializeToString())
+
+
+def load_model(path: Path) -> Model:
+    try:
+        status = path.stat()
+        if status.st_size > limits.MODEL_BYTES:
+            raise ModelError(f"{path}: larger than the limit of {limits.MODEL_BYTES >> 20} MB")
+        return _load(path.absolute(), status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise ModelError(f"{path}: {cause_of(error)}") from None
+
+
+@lru_cache(8)
+def _load(path: Path, *version: int) -> Model:
+    return Model(path)
