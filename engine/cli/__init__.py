@@ -1,0 +1,50 @@
+"""The `engine` command. Each command's module imports the engine only once it runs."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from engine.cli import check, doctor, new, nodes, play, render
+from engine.errors import EngineError, cause_of, redact
+
+app = typer.Typer(
+    help="Facestage: find faces and draw on them, on the GPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (play.play, render.render, check.check, doctor.doctor, nodes.nodes, new.new):
+    app.command()(command)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
+        # Looked up each time, because a progress bar swaps sys.stderr.
+        print(label + redact(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("engine")
+    log.addHandler(_ToStderr())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="engine")
+    except EngineError as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except OSError as error:
+        log.error("%s: %s", error.filename or "the system", cause_of(error))
+        sys.exit(1)
+    except MemoryError:
+        log.error("the computer ran out of memory")
+        sys.exit(1)
+    finally:
+        if context := sys.modules.get("engine.gpu.context"):
+            context.close_context()

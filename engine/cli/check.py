@@ -1,0 +1,17 @@
+import typer
+
+from engine.cli.options import Scene, Settings, parse_settings
+
+
+def check(scene: Scene, settings: Settings = None) -> None:
+    """Find every mistake in a scene. It needs no GPU, and it imports the scene's scripts."""
+    from engine.scene.loader import SceneError, load_scene
+
+    try:
+        root = load_scene(scene, parse_settings(settings))
+    except SceneError as error:
+        count = len(error.problems)
+        typer.echo(f"{error}\n{count} problem{'s' * (count > 1)}", err=True)
+        raise typer.Exit(1) from None
+    count = sum(1 for _ in root.walk())
+    typer.echo(f"{scene}: {count} node{'s' * (count > 1)}, no problems")

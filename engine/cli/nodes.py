@@ -1,0 +1,2 @@
+def nodes() -> None:
+    pass

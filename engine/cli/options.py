@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.errors import EngineError
+
+Scene = Annotated[str, typer.Argument(help="A scene file, or a bundled scene such as 'face'.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NODE.PROPERTY=VALUE", help="Set a property. May be repeated."),
+]
+DetectionsPath = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write each frame's faces as JSON Lines.")
+]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, str]:
+    parsed = {}
+    for setting in settings or ():
+        target, equals, value = setting.partition("=")
+        if not equals:
+            raise EngineError(f"--set takes NODE.PROPERTY=VALUE, not '{setting}'")
+        parsed[target.strip()] = value
+    return parsed

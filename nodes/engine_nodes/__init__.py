@@ -1,0 +1,1 @@
+"""The built-in nodes. They are registered by entry point, like anyone else's."""

@@ -1,0 +1,92 @@
+"""FaceDetectorNode. The stages are in pipeline.py; an overlay or mask adds the last two."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from engine import (
+    Backend,
+    Detections,
+    EngineError,
+    Node,
+    Picture,
+    Records,
+    export,
+    find_file,
+    load_model,
+)
+from engine_nodes.families import MODELS, ULTRAFACE, YUNET, Family
+from engine_nodes.pipeline import Detector, Thresholds
+
+_WEAK_THRESHOLD = 0.1
+
+
+def _resolve_model(model: str, folder: Path) -> str:
+    return model if model in MODELS else str(find_file(model, folder, MODELS))
+
+
+class FaceDetectorNode(Node):
+    """Finds faces in the picture, and provides them as detections to the nodes below."""
+
+    model: str = export(
+        "ultraface-320",
+        restart=True,
+        resolve=_resolve_model,
+        doc="`ultraface-320`, `ultraface-640`, `yunet`, or an .onnx file of a known family.",
+    )
+    backend: Backend = export("auto", restart=True, doc="What runs the network.")
+    threshold: float = export(0.7, min=0.01, max=1, doc="The score that a face must pass.")
+    small_threshold: float | None = export(
+        None,
+        min=0.01,
+        max=1,
+        doc="The threshold for faces of 12 px. It rises to `threshold` at 96.",
+    )
+    overlap: float = export(
+        0.3, min=0, max=1, doc="Of two boxes whose IoU is over this, only the better is kept."
+    )
+    max_size: int = export(
+        0, min=0, max=16384, doc="YuNet sees the picture at most this wide or tall. 0 is full size."
+    )
+
+    families: ClassVar[tuple[Family, ...]] = (ULTRAFACE, YUNET)
+    """A subclass lists its own here. A model belongs to the first whose outputs it has."""
+
+    def start(self) -> None:
+        model = load_model(MODELS[self.model].fetch() if self.model in MODELS else Path(self.model))
+        family = next((f for f in self.families if set(f.outputs) <= set(model.output_names)), None)
+        if family is None or len(model.input_shape) != 4:
+            known = " or ".join(family.name for family in self.families)
+            outputs = ", ".join(model.output_names)
+            raise EngineError(f"{model.path} is not a {known} model: its outputs are {outputs}")
+        self._detector = Detector(model, family, self.backend)
+        self._found = self.provide(Detections())
+        self._found.scout = self._scout
+        self._scouted: dict[int, Records] = {}
+        self._scouting: Detections | None = None
+
+    def update(self, dt: float) -> None:
+        picture = self.picture
+        if (records := self._scouted.pop(picture.frame.index, None)) is not None:
+            self._found.write(records, picture)
+        else:
+            self._detect(picture, self._found)
+
+    def _detect(self, picture: Picture, found: Detections) -> None:
+        weak = _WEAK_THRESHOLD if self._found.wants_weak else 1.0
+        small = self.small_threshold or self.threshold
+        thresholds = Thresholds(self.threshold, small, weak, self.overlap)
+        looks = self._detector.looks(picture.size, picture.frame.still, self.max_size)
+        self._detector.detect(picture.texture, looks, thresholds, found.buffer)
+        found.written_for(picture)
+
+    def _scout(self, future: Picture) -> Records:
+        """Detect in a frame that a tracker reads ahead, and keep the result for its turn."""
+        self._scouting = self._scouting or Detections()
+        self._detect(future, self._scouting)
+        records = self._scouting.with_weak()
+        if future.frame.index > self.picture.frame.index:
+            self._scouted[future.frame.index] = records
+        return records
+
+    def describe(self) -> str:
+        return f"{self._detector.family.name} on {self._detector.backend_in_use or '...'}"

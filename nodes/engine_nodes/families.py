@@ -1,0 +1,54 @@
+"""Detector families, and the named models. A family is a description and a decode shader."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine import HubModel, TensorFormat
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    outputs: tuple[str, ...]
+    """The model's outputs, in the order that the decode shader numbers them."""
+    decoder: str | Path
+    """A GLSL file that defines `anchor_score` and `decode`."""
+    format: TensorFormat
+    anchor_outputs: int = 1
+    """How many of the first outputs list the anchors, along their axis 1."""
+    stride: int | None = None
+    """If set, the model runs at any multiple of this, and so at the frame's own size and aspect."""
+
+
+ULTRAFACE = Family(
+    "UltraFace",
+    outputs=("scores", "boxes"),
+    decoder="engine/face/ultraface.glsl",
+    format=TensorFormat(mean=(127, 127, 127), deviation=(128, 128, 128)),
+)
+YUNET = Family(
+    "YuNet",
+    outputs=tuple(f"{kind}_{n}" for kind in ("cls", "obj", "bbox", "kps") for n in (8, 16, 32)),
+    decoder="engine/face/yunet.glsl",
+    format=TensorFormat(bgr=True),
+    anchor_outputs=3,
+    stride=32,
+)
+
+MODELS = {
+    "ultraface-320": HubModel(
+        "onnxmodelzoo/version-RFB-320",
+        "version-RFB-320.onnx",
+        "34cd7e60aeff28744c657de7a3dc64e872d506741de66987f3426f2b79f88017",
+    ),
+    "ultraface-640": HubModel(
+        "onnxmodelzoo/version-RFB-640",
+        "version-RFB-640.onnx",
+        "8f4c659275977e7a3bfbfa339a9c769ad793df50f9c0baa8c14b11baa1646430",
+    ),
+    "yunet": HubModel(
+        "opencv/face_detection_yunet",
+        "face_detection_yunet_2023mar.onnx",
+        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    ),
+}

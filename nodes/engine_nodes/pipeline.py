@@ -1,0 +1,127 @@
+"""The detector itself: four stages, from a texture to an append buffer of faces."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from engine import (
+    RECORD,
+    AppendBuffer,
+    Backend,
+    Buffer,
+    ComputeProgram,
+    EngineError,
+    Model,
+    Preprocessor,
+    Tensor,
+    Texture,
+    View,
+    context,
+    load_network,
+    shader_path,
+)
+from engine_nodes.families import Family
+from engine_nodes.looks import Look, plan_looks
+
+_CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
+_BLOCK = 256
+_SMALL_FACE, _LARGE_FACE = 12, 96
+
+
+class Thresholds(NamedTuple):
+    large: float
+    small: float
+    weak: float = 1.0
+    """Scores between this and the threshold are kept apart, for a tracker."""
+    overlap: float = 0.3
+
+
+class Detector:
+    def __init__(self, model: Model, family: Family, backend: Backend) -> None:
+        if not family.stride and None in model.input_shape[1:]:
+            raise EngineError(
+                f"{model.path}: it has no fixed input size, so its family needs a stride"
+            )
+        self.model, self.family = model, family
+        self.backend_in_use = ""
+        self._backend: Backend = backend
+        self._preprocess = Preprocessor(family.format)
+        self.selection = Selection(family)
+
+    def looks(self, size: tuple[int, int], still: bool, max_size: int) -> list[Look]:
+        if self.family.stride is None:
+            first = 1 if self.family.format.channels_last else 2
+            height, width = self.model.input_shape[first : first + 2]
+            return [Look(View.fitted((width or 0, height or 0), size))]
+        compiles = self._backend != "cpu" and not context().software
+        return plan_looks(size, self.family.stride, max_size, still and compiles)
+
+    def detect(
+        self, picture: Texture, looks: list[Look], thresholds: Thresholds, faces: AppendBuffer
+    ) -> None:
+        self.selection.begin()
+        for look in looks:
+            network = load_network(
+                self.model, self.family.format.shape(look.view.size), self._backend
+            )
+            self._preprocess.run(picture, look.view, network.input)  # 1. Preprocess
+            outputs = network.run()  # 2. Network
+            self.selection.filter(outputs, look, picture.size, thresholds)  # 3. Filter
+            self.backend_in_use = network.backend
+        self.selection.suppress(thresholds.overlap, faces)  # 4. Suppress
+
+
+class Selection:
+    """Stages 3 and 4: from a network's outputs to the boxes worth keeping."""
+
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self.candidates = AppendBuffer(RECORD, _CANDIDATES)
+        keys, ranking = Buffer(8 * _CANDIDATES), Buffer(32 * _CANDIDATES)
+        sizes = {"CAPACITY": _CANDIDATES, "BLOCK": _BLOCK}
+        own: dict[str, int | Path] = {"OUTPUT_COUNT": len(family.outputs)}
+        own["DECODER"] = shader_path(family.decoder)
+        self._filter = ComputeProgram("engine/face/filter.comp", sizes | own)
+        self._filter.set(Candidates=self.candidates, Keys=keys)
+        self._rank = ComputeProgram("engine/face/rank.comp", sizes)
+        self._rank.set(Candidates=self.candidates, Keys=keys, Ranking=ranking)
+        self._suppress = ComputeProgram("engine/face/suppress.comp", sizes)
+        self._suppress.set(Candidates=self.candidates, Ranking=ranking)
+        self._anchors = 0
+
+    def begin(self) -> None:
+        self.candidates.clear()
+        self._anchors = 0
+
+    def filter(
+        self, outputs: dict[str, Tensor], look: Look, size: tuple[int, int], thresholds: Thresholds
+    ) -> None:
+        tensors = [outputs[name] for name in self._family.outputs]
+        anchors = sum(tensor.shape[1] for tensor in tensors[: self._family.anchor_outputs])
+        self._filter.run(
+            anchors,
+            Outputs=tensors[0].buffer,
+            offsets=tuple(tensor.offset // 4 for tensor in tensors),
+            anchors=anchors,
+            first_order=self._anchors,
+            input_size=look.view.size,
+            to_picture=look.view.to_picture,
+            footprint=look.view.step,
+            picture_size=size,
+            region=look.region,
+            sizes=look.sizes,
+            thresholds=(thresholds.small, thresholds.large, _SMALL_FACE, _LARGE_FACE),
+            weak_threshold=thresholds.weak,
+        )
+        self._anchors += anchors
+
+    def suppress(self, overlap: float, faces: AppendBuffer) -> None:
+        count, part = min(self._anchors, _CANDIDATES), _CANDIDATES
+        if context().software:
+            # Reading costs nothing here, and a block a dispatch keeps llvmpipe under its loop limit.
+            count, part = min(int(self.candidates.read(np.uint32, 1)[0]), _CANDIDATES), _BLOCK
+        self._rank.run(count)
+        self._suppress.set(Survivors=faces, overlap=overlap, capacity=faces.capacity)
+        for first in range(0, max(count, 1), part):
+            self._suppress.run(_BLOCK, span=(first, first + part))

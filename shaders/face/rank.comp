@@ -1,0 +1,20 @@
+// Suppress, first half: sort the candidates. Each counts those that beat it, and that is its place.
+// The result does not depend on the order in which the filter appended them.
+#include "candidates.glsl"
+layout(local_size_x = 64) in;
+
+layout(std430) readonly buffer Candidates { uint count; uint spare[3]; Detection candidates[]; };
+layout(std430) readonly buffer Keys { uvec2 keys[]; };
+layout(std430) writeonly buffer Ranking { Ranked ranking[]; };
+
+void main() {
+    uint index = gl_GlobalInvocationID.x, total = min(count, uint(CAPACITY));
+    if (index >= total) return;
+    uvec2 mine = keys[index];
+    uint place = 0u;
+    for (uint other = 0u; other < total; other++) {
+        uvec2 theirs = keys[other];
+        place += uint(theirs.x > mine.x) | uint(theirs.x == mine.x) & uint(theirs.y < mine.y);
+    }
+    ranking[place] = Ranked(candidates[index].box, index, candidates[index].flags & WEAK);
+}
