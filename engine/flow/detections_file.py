@@ -2,7 +2,7 @@
 
 import bisect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,7 +45,7 @@ def format_line(frame: Frame, records: Records) -> str:
         "time": round(frame.time, 6),
         "faces": faces,
     }
-    return json.dumps(line, ensure_ascii=False) + "\n"
+    return json.dumps(line, ensure_ascii=not frame.source.isprintable()) + "\n"
 
 
 class _Face(BaseModel):
@@ -132,8 +132,9 @@ class DetectionsFile:
             where = ".".join(map(str, first["loc"])) or "each frame is one JSON object on one line"
             raise EngineError(f"{self.path}:{number}: {where}: {first['msg']}") from None
 
-    def __contains__(self, source: str) -> bool:
-        return source in self._places
+    @property
+    def sources(self) -> KeysView[str]:
+        return self._places.keys()
 
     def text_of(self, source: str) -> Iterator[str]:
         return (next(self._lines(*place))[2] for place in self._places[source].values())

@@ -4,11 +4,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from engine.gpu.buffers import Buffer
 from engine.gpu.context import context
 from engine.gpu.programs import ComputeProgram, DrawProgram
 from engine.gpu.resource import owned_by
 from engine.gpu.textures import Screen, Texture
-from engine.gpu.transfer import Uploader
+from engine.gpu.transfer import pack_offsets, staging_pool, upload
 from engine.media.frame import ColorCoding, Frame, Wants
 
 Box = tuple[float, float, float, float]
@@ -16,7 +17,8 @@ Box = tuple[float, float, float, float]
 
 def device_wants() -> Wants:
     """Frames as this GPU takes them best. swscale converts faster than a software renderer."""
-    return Wants(yuv=not context().software, longest_side=context().limits.texture_size)
+    device = context()
+    return Wants(not device.software, device.limits.texture_size, stage=staging_pool().stage)
 
 
 class Picture:
@@ -29,9 +31,8 @@ class Picture:
         """The part to show this frame, as x1, y1, x2, y2. None shows it all."""
         self.texture = Texture(*self.frame.size)
         self.texture.clear()
-        self._planes: list[Texture] = []
-        self._uploader = Uploader()
-        self._converters: dict[int, ComputeProgram] = {}
+        self._planes: Buffer | None = None
+        self._converters: dict[tuple[int, int], ComputeProgram] = {}
 
     @property
     def size(self) -> tuple[int, int]:
@@ -47,7 +48,12 @@ class Picture:
         return self._own_texture()
 
     @cached_property
-    def _copier(self) -> DrawProgram:
+    def _copier(self) -> ComputeProgram:
+        with owned_by(None):
+            return ComputeProgram("engine/picture/copy.comp")
+
+    @cached_property
+    def _drawer(self) -> DrawProgram:
         with owned_by(None):
             return DrawProgram("engine/draw/quad.vert", "engine/draw/copy.frag")
 
@@ -57,7 +63,7 @@ class Picture:
 
     def snapshot(self) -> Texture:
         """A copy of the canvas as it is now, for a shader that reads it while drawing on it."""
-        self._snapshot.copy_from(self.canvas)
+        self._copy(self.canvas, self._snapshot)
         return self._snapshot
 
     def load(self, frame: Frame) -> None:
@@ -68,7 +74,7 @@ class Picture:
                 if len(frame.planes) == 3:
                     self._convert(frame)
                 elif frame.planes:
-                    self._uploader.upload([self.texture], frame.planes)
+                    upload(self.texture, frame.planes)
                 else:
                     self.texture.clear()
         self.frame = frame
@@ -76,32 +82,34 @@ class Picture:
 
     def _convert(self, frame: Frame) -> None:
         luma, chroma, _ = frame.planes
-        if [(p.shape, p.dtype) for p in self._planes] != [(p.shape, p.dtype) for p in frame.planes]:
-            self._planes = [
-                Texture(plane.shape[1], plane.shape[0], "r8" if frame.bits == 8 else "r16")
-                for plane in frame.planes
-            ]
-        self._uploader.upload(self._planes, frame.planes)
-        transfer = frame.coding.transfer if frame.coding.hdr else 0
-        if transfer not in self._converters:
-            shader = "engine/picture/from_yuv.comp"
-            self._converters[transfer] = ComputeProgram(shader, {"TRANSFER": transfer})
-        self._converters[transfer].run(
+        *offsets, size = pack_offsets([(plane.shape, plane.dtype) for plane in frame.planes])
+        if self._planes is None or self._planes.size != size:
+            self._planes = Buffer(size)
+        upload(self._planes, frame.planes)
+        kind = (frame.coding.transfer if frame.coding.hdr else 0, 8 * luma.itemsize)
+        if kind not in self._converters:
+            defines = {"TRANSFER": kind[0], "BITS": kind[1]}
+            self._converters[kind] = ComputeProgram("engine/picture/from_yuv.comp", defines)
+        self._converters[kind].run(
             *frame.size,
             picture=self.texture,
-            plane_y=self._planes[0],
-            plane_u=self._planes[1],
-            plane_v=self._planes[2],
-            to_rgb=_texels_to_rgb(frame.coding, frame.bits),
-            chroma_shift=(
-                int(chroma.shape[1] < luma.shape[1]),
-                int(chroma.shape[0] < luma.shape[0]),
-            ),
+            Planes=self._planes,
+            starts=tuple(offset // luma.itemsize for offset in offsets),
+            widths=tuple(plane.shape[1] for plane in frame.planes),
+            to_rgb=_yuv_to_rgb(frame.coding, frame.bits),
+            chroma_shift=(chroma.shape[1] < luma.shape[1], chroma.shape[0] < luma.shape[0]),
             orientation=frame.orientation,
         )
 
     def reset_canvas(self) -> None:
-        self.canvas.copy_from(self.texture)
+        self._copy(self.texture, self.canvas)
+
+    def _copy(self, source: Texture, target: Texture) -> None:
+        if context().software:
+            target.copy_from(source)
+        else:
+            target.resize(*source.size)
+            self._copier.run(*source.size, source=source, target=target)
 
     def shown_box(self) -> Box:
         return self.view or (0, 0, *self.size)
@@ -110,7 +118,7 @@ class Picture:
         """Draw the shown part of the canvas into a box of the target. A reversed box flips it."""
         left, top, right, bottom = place
         shown = self.shown_box()
-        self._copier.draw(
+        self._drawer.draw(
             target,
             1,
             "replace",
@@ -132,7 +140,5 @@ def fit(size: tuple[float, float], room: Box) -> Box:
 
 
 @cache
-def _texels_to_rgb(coding: ColorCoding, bits: int) -> tuple[float, ...]:
-    top = 255 if bits == 8 else 65535
-    matrix = np.linalg.inv(coding.rgb_to_yuv(bits)) * [top, top, top, 1]
-    return tuple(matrix.ravel().tolist())
+def _yuv_to_rgb(coding: ColorCoding, bits: int) -> tuple[float, ...]:
+    return tuple(np.linalg.inv(coding.rgb_to_yuv(bits)).ravel().tolist())

@@ -10,7 +10,7 @@ from engine.flow.picture import Picture, fit
 from engine.gpu.context import context
 from engine.gpu.programs import ComputeProgram
 from engine.gpu.textures import Texture
-from engine.gpu.transfer import Download, Downloader
+from engine.gpu.transfer import Download
 from engine.media.frame import ColorCoding, Frame
 
 
@@ -48,7 +48,6 @@ class Readout:
     def __init__(self, writer: Writer, size: tuple[int, int], overlap: bool = True) -> None:
         self.writer, self.size, self._overlap = writer, size, overlap
         self._fitted: list[Texture] = []
-        self._downloader = Downloader()
         self._waiting: tuple[Download, Frame] | None = None
         self._planes: list[Texture] = []
         if writer.yuv and not context().software:
@@ -64,7 +63,7 @@ class Readout:
         shown = shown_texture(picture, self.size, self._fitted)
         if self._planes:
             self._to_yuv.run(*self._planes[1].size, picture=shown)
-        started = self._downloader.start(self._planes or [shown]), timing
+        started = Download(self._planes or [shown]), timing
         self.flush()
         self._waiting = started
         if not self._overlap:

@@ -13,6 +13,8 @@ from engine.gpu.api import gl
 from engine.gpu.context import check_memory
 from engine.gpu.resource import Resource
 
+_EMPTY_HEADER = np.zeros(4, np.uint32)
+
 
 def pointer(array: NDArray[Any]) -> ctypes.c_void_p:
     """An array's address. Given an array instead, PyOpenGL may convert and copy it."""
@@ -36,15 +38,14 @@ class Buffer(Resource):
             )
         handle = self.handle = int(gl.glGenBuffers(1))
         self._hold(lambda: gl.glDeleteBuffers(1, [handle]))
-        padded = -(-self.size // 16) * 16
-        gl.glBufferData(self._bind(), padded, None, gl.GL_DYNAMIC_COPY)
+        # Not glClearBufferSubData: NVIDIA's driver lets that overtake the next write.
+        zeros = np.zeros(-(-self.size // 16) * 16, np.uint8)
+        gl.glBufferData(self.bind_for_copy(), zeros.size, pointer(zeros), gl.GL_DYNAMIC_COPY)
         check_memory(f"a buffer of {self.size:,} bytes")
         if isinstance(content, np.ndarray):
             self.write(content)
-        else:
-            self.zero(padded)
 
-    def _bind(self) -> int:
+    def bind_for_copy(self) -> int:
         gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.handle)
         return int(gl.GL_COPY_WRITE_BUFFER)
 
@@ -54,16 +55,10 @@ class Buffer(Resource):
                 f"bytes {offset} to {offset + size} are not in a buffer of {self.size}"
             )
 
-    def zero(self, size: int) -> None:
-        """Set the first bytes, a multiple of four, to zero."""
-        gl.glClearBufferSubData(
-            self._bind(), gl.GL_R32UI, 0, size, gl.GL_RED_INTEGER, gl.GL_UNSIGNED_INT, None
-        )
-
     def write(self, array: NDArray[Any], offset: int = 0) -> None:
         array = np.ascontiguousarray(array)
         self._check_range(offset, array.nbytes)
-        gl.glBufferSubData(self._bind(), offset, array.nbytes, pointer(array))
+        gl.glBufferSubData(self.bind_for_copy(), offset, array.nbytes, pointer(array))
 
     def read(
         self, dtype: DTypeLike = np.float32, count: int | None = None, offset: int = 0
@@ -75,25 +70,25 @@ class Buffer(Resource):
         self._check_range(offset, array.nbytes)
         if count:
             self._context.readbacks += 1
-            gl.glGetBufferSubData(self._bind(), offset, array.nbytes, pointer(array))
+            gl.glGetBufferSubData(self.bind_for_copy(), offset, array.nbytes, pointer(array))
         return array
 
     @contextmanager
     def mapped(self) -> Iterator[NDArray[np.uint8]]:
         """The bytes, to read inside the block. A software renderer makes no copy."""
         self._context.readbacks += 1
-        address = gl.glMapBufferRange(self._bind(), 0, self.size, gl.GL_MAP_READ_BIT)
+        address = gl.glMapBufferRange(self.bind_for_copy(), 0, self.size, gl.GL_MAP_READ_BIT)
         try:
             yield bytes_at(address, self.size)
         finally:
-            gl.glUnmapBuffer(self._bind())
+            gl.glUnmapBuffer(self.bind_for_copy())
 
     def copy_from(self, other: "Buffer", size: int, source: int = 0, target: int = 0) -> None:
         """Copy bytes on the GPU, from offset `source` in `other` to offset `target` here."""
         other._check_range(source, size)
         self._check_range(target, size)
         gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, other.handle)
-        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, self._bind(), source, target, size)
+        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, self.bind_for_copy(), source, target, size)
 
 
 class BufferRange(NamedTuple):
@@ -115,7 +110,7 @@ class AppendBuffer(Buffer):
         super().__init__(self.HEADER + self.item.itemsize * capacity)
 
     def clear(self) -> None:
-        self.zero(self.HEADER)
+        self.write(_EMPTY_HEADER)
 
     def read_items(self) -> NDArray[Any]:
         count = int(self.read(np.uint32, 1)[0])

@@ -8,6 +8,9 @@ from engine.gpu.linking import Program
 from engine.gpu.resource import owned_by
 from engine.gpu.source import ShaderSource
 
+# A flush lets the GPU start while the rest is submitted, but costs it about one dispatch's time.
+_FLUSH_AFTER = (1, 5, 12)
+
 
 class DispatchChain:
     """Each step sees what the steps before it wrote. Shaders name buffers by `binding =`."""
@@ -28,9 +31,10 @@ class DispatchChain:
             gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, binding, buffer.handle)
         use, dispatch, barrier = gl.glUseProgram, gl.glDispatchCompute, gl.glMemoryBarrier
         between = int(gl.GL_SHADER_STORAGE_BARRIER_BIT)
-        for handle, x, y in self.steps:
+        for number, (handle, x, y) in enumerate(self.steps):
             use(handle)
             dispatch(x, y, 1)
             barrier(between)
+            if number in _FLUSH_AFTER and number < len(self.steps) - 4:
+                gl.glFlush()
         barrier(gl.GL_BUFFER_UPDATE_BARRIER_BIT)
-        gl.glFlush()

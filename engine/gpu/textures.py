@@ -12,12 +12,11 @@ from engine.gpu.buffers import pointer
 from engine.gpu.context import check_memory
 from engine.gpu.resource import Resource
 
-Format = Literal["rgba8", "rgba32f", "r8", "r16", "r32f"]
+Format = Literal["rgba8", "rgba32f", "r8", "r32f"]
 _LAYOUTS: dict[str, tuple[int, type[np.generic], str]] = {
     "rgba8": (4, np.uint8, "GL_UNSIGNED_BYTE"),
     "rgba32f": (4, np.float32, "GL_FLOAT"),
     "r8": (1, np.uint8, "GL_UNSIGNED_BYTE"),
-    "r16": (1, np.uint16, "GL_UNSIGNED_SHORT"),
     "r32f": (1, np.float32, "GL_FLOAT"),
 }
 

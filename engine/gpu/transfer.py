@@ -1,20 +1,36 @@
 """Moving whole frames between the host and the GPU without either waiting for the other."""
 
 import ctypes
+import math
+import threading
+import weakref
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from engine.gpu.api import gl
-from engine.gpu.buffers import bytes_at
-from engine.gpu.context import check_memory, context
-from engine.gpu.resource import Resource
+from engine.gpu.buffers import Buffer, bytes_at
+from engine.gpu.context import Context, check_memory, context
+from engine.gpu.resource import Resource, owned_by
 from engine.gpu.textures import Texture
 
 _LARGEST_STAGED = 64 << 20  # larger pictures are stills, which gain nothing from pinned memory
+_MOST_SLOTS = 20  # the queues of a decoder, a look-ahead and an encoder together
+
+Planes = tuple[NDArray[Any], ...]
+Layouts = Sequence[tuple[tuple[int, ...], DTypeLike]]
+
+
+def pack_offsets(layouts: Layouts) -> list[int]:
+    """Where each plane starts when they lie one after another, and last where they end."""
+    offsets = [0]
+    for shape, dtype in layouts:
+        offsets.append(offsets[-1] + -(-math.prod(shape) * np.dtype(dtype).itemsize // 256) * 256)
+    return offsets
 
 
 class Staging(Resource):
@@ -22,6 +38,7 @@ class Staging(Resource):
 
     def __init__(self, size: int) -> None:
         super().__init__()
+        self.size = size
         handle = self.handle = int(gl.glGenBuffers(1))
         fences: list[Any] = []
         self._fences = fences
@@ -37,94 +54,132 @@ class Staging(Resource):
         gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, handle)
         gl.glBufferStorage(gl.GL_COPY_WRITE_BUFFER, size, None, access | gl.GL_CLIENT_STORAGE_BIT)
         check_memory("a frame in transfer")
-        self.bytes = bytes_at(gl.glMapBufferRange(gl.GL_COPY_WRITE_BUFFER, 0, size, access), size)
-
-    def view(self, texture: Texture, offset: int) -> NDArray[Any]:
-        return np.ndarray(texture.shape, texture.dtype, self.bytes, offset)
+        self.address = gl.glMapBufferRange(gl.GL_COPY_WRITE_BUFFER, 0, size, access)
 
     def fence(self) -> None:
+        """Mark the end of the GPU's use of this memory, and set the GPU going."""
+        if self._fences:
+            gl.glDeleteSync(self._fences.pop())
         self._fences.append(gl.glFenceSync(gl.GL_SYNC_GPU_COMMANDS_COMPLETE, 0))
+        gl.glFlush()
 
     def wait(self) -> None:
         if self._fences:
             fence = self._fences.pop()
-            flush = gl.GL_SYNC_FLUSH_COMMANDS_BIT
-            while gl.glClientWaitSync(fence, flush, 10**8) == gl.GL_TIMEOUT_EXPIRED:
+            while gl.glClientWaitSync(fence, 0, 10**8) == gl.GL_TIMEOUT_EXPIRED:
                 pass
             gl.glDeleteSync(fence)
 
 
-class _Ring:
-    """Staging buffers used in turn, so that the host fills one while the GPU drains another."""
+class StagedPlanes(tuple[NDArray[Any], ...]):
+    """Arrays that lie in a staging buffer, which is reused once they are all dropped."""
 
-    def __init__(self) -> None:
-        self._slots: deque[Staging] = deque(maxlen=3)
+    staging: Staging
 
-    def next(self, textures: Sequence[Texture]) -> tuple[Staging, list[int]] | None:
-        """A free buffer and each texture's offset in it, or None where staging is no gain."""
-        offsets = [0]
-        for texture in textures:
-            size = texture.width * texture.height * texture.channels * texture.dtype(0).nbytes
-            offsets.append(offsets[-1] + -(-size // 256) * 256)
-        size, device = offsets.pop(), context()
-        if device.software or size > _LARGEST_STAGED:
+
+class StagingPool:
+    """`stage` may be called on any thread; the rest needs the GL context."""
+
+    def __init__(self, device: Context) -> None:
+        self.usable = not device.software and "GL_ARB_buffer_storage" in device.extensions
+        self._slots: weakref.WeakSet[Staging] = weakref.WeakSet()
+        self._free: deque[Staging] = deque()
+        self._dropped: deque[Staging] = deque()
+        self._copying = threading.Lock()
+        device.on_close.append(self._close)
+
+    def _close(self) -> None:
+        with self._copying:
+            self.usable = False
+
+    def claim(self, layouts: Layouts) -> StagedPlanes | None:
+        offsets = pack_offsets(layouts)
+        try:
+            staging = self._free.popleft()
+        except IndexError:
             return None
-        if "GL_ARB_buffer_storage" not in device.extensions:
-            return None
-        if len(self._slots) == self._slots.maxlen and self._slots[0].bytes.size >= size:
-            self._slots.rotate(-1)
-            self._slots[-1].wait()
-        else:
-            self._slots.append(Staging(size))
-        return self._slots[-1], offsets
+        if staging.size < offsets[-1]:
+            return None  # and the buffer is dropped, to be replaced by a larger one
+        memory = bytes_at(staging.address, staging.size)
+        weakref.finalize(memory, self._dropped.append, staging)
+        planes = StagedPlanes(
+            np.ndarray(shape, dtype, memory, offset)
+            for (shape, dtype), offset in zip(layouts, offsets, strict=False)
+        )
+        planes.staging = staging
+        return planes
+
+    def stage(self, planes: Planes) -> Planes:
+        """The planes copied to where the GPU can fetch them, if a buffer is free."""
+        with self._copying:
+            staged = self.claim([(p.shape, p.dtype) for p in planes]) if self.usable else None
+            for target, plane in zip(staged or (), planes, strict=False):
+                np.copyto(target, plane)
+        return staged or planes
+
+    def recycle(self) -> None:
+        while self._dropped:
+            staging = self._dropped.popleft()
+            staging.wait()
+            self._free.append(staging)
+
+    def make_room(self, size: int) -> None:
+        self.recycle()
+        room = self.usable and size <= _LARGEST_STAGED and len(self._slots) < _MOST_SLOTS
+        # Another thread may be taking from the list, so it is not iterated.
+        if room and not any(staging.size >= size for staging in self._free.copy()):
+            with owned_by(None):
+                staging = Staging(size)
+            self._slots.add(staging)
+            self._free.appendleft(staging)
 
 
-class Uploader:
-    def __init__(self) -> None:
-        self._ring = _Ring()
+@lru_cache(1)
+def _pool_of(device: Context) -> StagingPool:
+    return StagingPool(device)
 
-    def upload(self, textures: Sequence[Texture], planes: Sequence[NDArray[Any]]) -> None:
-        slot = self._ring.next(textures)
-        if slot is None:
-            for texture, plane in zip(textures, planes, strict=True):
-                texture.write(plane)
-            return
-        staging, offsets = slot
-        gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, staging.handle)
-        for texture, plane, offset in zip(textures, planes, offsets, strict=True):
-            np.copyto(staging.view(texture, offset), plane)
-            texture.unpack(ctypes.c_void_p(offset))
-            gl.glFlush()  # this plane crosses the bus while the next is copied
-        gl.glBindBuffer(gl.GL_PIXEL_UNPACK_BUFFER, 0)
-        staging.fence()
+
+def staging_pool() -> StagingPool:
+    return _pool_of(context())
+
+
+def upload(target: Texture | Buffer, planes: Planes) -> None:
+    """Send one plane to a texture, or several to a buffer at their `pack_offsets`."""
+    pool, offsets = staging_pool(), pack_offsets([(p.shape, p.dtype) for p in planes])
+    if not isinstance(planes, StagedPlanes):
+        pool.make_room(offsets[-1])
+        planes = pool.stage(planes)
+    if not isinstance(planes, StagedPlanes):
+        for plane, offset in zip(planes, offsets, strict=False):
+            target.write(plane) if isinstance(target, Texture) else target.write(plane, offset)
+        return
+    source = gl.GL_PIXEL_UNPACK_BUFFER
+    gl.glBindBuffer(source, planes.staging.handle)
+    if isinstance(target, Texture):
+        target.unpack(ctypes.c_void_p(0))
+    else:
+        gl.glCopyBufferSubData(source, target.bind_for_copy(), 0, 0, offsets[-1])
+    gl.glBindBuffer(source, 0)
+    planes.staging.fence()
+    pool.recycle()
 
 
 class Download:
-    """Pixels on their way to the host. Take them before starting two more downloads."""
+    """Textures' pixels on their way to the host."""
 
-    def __init__(self, planes: list[NDArray[Any]], staging: Staging | None = None) -> None:
-        self._planes, self._staging = planes, staging
+    def __init__(self, textures: Sequence[Texture]) -> None:
+        pool, layouts = staging_pool(), [(texture.shape, texture.dtype) for texture in textures]
+        offsets = pack_offsets(layouts)
+        pool.make_room(offsets[-1])
+        self._planes: Planes = pool.claim(layouts) or tuple(each.read() for each in textures)
+        if isinstance(self._planes, StagedPlanes):
+            gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, self._planes.staging.handle)
+            for texture, offset in zip(textures, offsets, strict=False):
+                texture.pack(ctypes.c_void_p(offset))
+            gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, 0)
+            self._planes.staging.fence()
 
-    def take(self) -> list[NDArray[Any]]:
-        if self._staging is None:
-            return self._planes
-        self._staging.wait()
-        return [plane.copy() for plane in self._planes]
-
-
-class Downloader:
-    def __init__(self) -> None:
-        self._ring = _Ring()
-
-    def start(self, textures: Sequence[Texture]) -> Download:
-        slot = self._ring.next(textures)
-        if slot is None:
-            return Download([texture.read() for texture in textures])
-        staging, offsets = slot
-        gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, staging.handle)
-        for texture, offset in zip(textures, offsets, strict=True):
-            texture.pack(ctypes.c_void_p(offset))
-        gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, 0)
-        staging.fence()
-        gl.glFlush()
-        return Download(list(map(staging.view, textures, offsets)), staging)
+    def take(self) -> Planes:
+        if isinstance(self._planes, StagedPlanes):
+            self._planes.staging.wait()
+        return self._planes

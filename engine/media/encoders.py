@@ -5,8 +5,6 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-import av
-
 from engine.errors import suggest
 from engine.media.frame import Frame, MediaError
 
@@ -95,6 +93,8 @@ def _opens(
     name: str, layout: str, options: tuple[tuple[str, str], ...], size: tuple[int, int]
 ) -> bool:
     """FFmpeg lists hardware encoders whether or not the hardware is there."""
+    import av
+
     try:
         codec = av.CodecContext.create(name, "w")
         assert isinstance(codec, av.VideoCodecContext)

@@ -1,5 +1,6 @@
 """A decoded frame in host memory, and what is needed to show it rightly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from engine import limits
 from engine.errors import EngineError
+
+Planes = tuple[NDArray[Any], ...]
 
 UNSPECIFIED = 2
 PQ, HLG = 16, 18
@@ -80,7 +83,7 @@ class Orientation(NamedTuple):
 class Frame:
     size: tuple[int, int]
     """Width and height when upright."""
-    planes: tuple[NDArray[Any], ...] = ()
+    planes: Planes = ()
     """One upright RGBA array; or Y, U and V as stored; or none, for a picture that nodes draw."""
     source: str = ""
     index: int = 0
@@ -125,6 +128,8 @@ class Wants(NamedTuple):
     longest_side: int = 16384
     profile: bool = False
     """Leave pixels in their own RGB profile, because the output will carry it."""
+    stage: Callable[[Planes], Planes] = tuple
+    """Moves a video frame to where it is quickest to upload from, on the decoder's thread."""
 
 
 def array_frame(pixels: NDArray[Any], **fields: Any) -> Frame:

@@ -15,7 +15,6 @@ from engine.errors import cause_of
 from engine.media.frame import Frame, MediaError, Orientation, Wants, check_size
 from engine.media.kinds import ANIMATED_FORMATS
 
-_READABLE = ["PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "AVIF", "HEIF"]
 _EXIF_ORIENTATION = 0x0112
 _ORIENTATIONS = {
     2: Orientation(flip_x=True),
@@ -40,11 +39,18 @@ def enable_heif() -> None:
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=["PNG", "JPEG"])
+    except UnidentifiedImageError:
+        enable_heif()  # the other decoders are slow to import
+        return Image.open(path, formats=["GIF", "BMP", "WEBP", "TIFF", "AVIF", "HEIF"])
+
+
 class PictureReader:
     def __init__(self, path: Path, wants: Wants, name: str | None = None) -> None:
         self._path, self._wants = path, wants
         self.name = name or path.name
-        enable_heif()
         with self._opened() as image:
             check_size(path, *image.size, wants.longest_side)
             # The further pictures of an MPO or HEIC are previews and depth maps, not content.
@@ -58,7 +64,7 @@ class PictureReader:
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
         try:
-            with Image.open(self._path, formats=_READABLE) as image:
+            with _open(self._path) as image:
                 yield image
         except MediaError:
             raise

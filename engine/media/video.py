@@ -170,7 +170,7 @@ class VideoReader:
         aspect = Fraction(self._stream.sample_aspect_ratio or 1)
         return Frame(
             size[::-1] if turn.transpose else size,
-            planes,
+            self._wants.stage(planes),
             self.name,
             index,
             float(pts * self._time_base),

@@ -17,6 +17,9 @@ uniform float weak_threshold;
 
 // Element `index` of the family's output number `which`.
 float output_value(int which, uint index) { return values[offsets[which] + index]; }
+vec2 output_pair(int which, uint index) {
+    return vec2(output_value(which, index), output_value(which, index + 1u));
+}
 
 // A family defines anchor_score(anchor), and decode(anchor, detection) in the input's pixels.
 #include DECODER

@@ -16,10 +16,6 @@ float anchor_score(uint anchor) {
     return sqrt(output_value(CLASS + grid, anchor) * output_value(OBJECT + grid, anchor));
 }
 
-vec2 output_pair(int which, uint index) {
-    return vec2(output_value(which, index), output_value(which, index + 1u));
-}
-
 void decode(uint anchor, inout Detection found) {
     int grid = grid_of(anchor);
     uint columns = uint(input_size.x) >> 3 + grid;

@@ -1,6 +1,7 @@
 {# A convolution as a matrix product. A work group makes a tile of pixels by output quads:
 
-   1. It gathers the tile's inputs into shared memory, computing whatever was fused before it.
+   1. It gathers the tile's weights and inputs into shared memory, computing
+      whatever was fused before it.
    2. Each thread multiplies a few pixels by a few quads of weights, over its part of the terms.
    3. The parts are added, and the fused pointwise operations run as the result is stored.
 
@@ -9,7 +10,7 @@
 {% set x, window = core.inputs[0], core.params.window %}
 {% set height, width = core.shape[2:] %}
 {% macro locate(name, pixel) %}
-    {% if tune.blocked and width % 8 == 0 and height % 4 == 0 and tile.pixels >= 32 %}
+    {% if width % 8 == 0 and height % 4 == 0 and tile.pixels >= 32 and not emit.reads_picture(core) %}
         // Blocks of eight by four pixels share more of their windows than a row does.
         ivec4 {{ name }} = place_of({{ pixel }} >> 5, ivec3({{ width // 8 }}, {{ height // 4 }}, 1));
         {{ name }}.xy = {{ name }}.xy * ivec2(8, 4) + ivec2({{ pixel }} & 7, {{ pixel }} >> 3 & 3);
@@ -33,11 +34,9 @@
     for (int n = 0; n < sums.length(); n++) sums[n] = vec4(0.0);
     for (int done = 0; done < TERMS; done += CHUNK) {
         int count = TERMS % CHUNK == 0 ? CHUNK : min(CHUNK, TERMS - done);
-{% if tile.staged %}
         for (int n = thread; n < count * QUADS * 4; n += THREADS)
             scratch[CHUNK * PIXELS + n] = weights[WEIGHTS + 4 * first_quad + MOD(n, QUADS * 4)
                                                   + (done + DIV(n, QUADS * 4)) * SLICES * QUADS * 4];
-{% endif %}
         for (int n = thread; n < count * PIXELS; n += THREADS) {
             int pixel = min(first_pixel + MOD(PIXELS <= THREADS ? thread : n, PIXELS), {{ core.pixels - 1 }});
             int term = done + DIV(n, PIXELS);
@@ -66,11 +65,7 @@
             for (int p = 0; p < PIXELS_EACH; p++) values[p] = scratch[term * PIXELS + p * LANES + lane];
             for (int q = 0; q < QUADS_EACH; q++) for (int channel = 0; channel < 4; channel++) {
                 int offset = 4 * (column * QUADS_EACH + q) + channel;
-{% if tile.staged %}
                 vec4 weight = scratch[CHUNK * PIXELS + term * QUADS * 4 + offset];
-{% else %}
-                vec4 weight = weights[WEIGHTS + ((done + term) * SLICES * QUADS + first_quad) * 4 + offset];
-{% endif %}
                 for (int p = 0; p < PIXELS_EACH; p++)
                     sums[q * PIXELS_EACH + p] = fma(weight, vec4(values[p][channel]), sums[q * PIXELS_EACH + p]);
             }

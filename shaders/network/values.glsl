@@ -19,8 +19,11 @@ float {{ name }}(int i) {
 
 {% macro quad_from_flat(v) %}
     vec4 quad = vec4(0.0);
-    for (int lane = 0; lane < {{ [v.nchw[1], 4] | min }}; lane++)
-        quad[lane] = {{ emit.flat(v) }}({{ flat_index(v, "4 * at.z + lane") }});
+    for (int lane = 0; lane < {{ [v.nchw[1], 4] | min }}; lane++) {
+        float value = {{ emit.flat(v) }}({{ flat_index(v, "4 * at.z + lane") }});
+        // NVIDIA's compiler refuses quad[lane] = value where it does not unroll the loop.
+        quad = mix(quad, vec4(value), equal(ivec4(lane), ivec4(0, 1, 2, 3)));
+    }
     return quad;
 {% endmacro %}
 
@@ -169,14 +172,8 @@ float {{ name }}(int i) {
     vec4 sum = weights[{{ emit.packed(v, "bias") }} + at.z];
     int first = {{ emit.packed(v, "weights") }} + at.z * {{ v.params.window.taps }};
     {% call each_tap(v) %}
-    {% if tune.branch %}
-        vec4 value = vec4(0.0);
-        if (inside) value = {{ emit.quad(v.inputs[0]) }}(ivec4(pixel, at.zw));
-        sum = fma(value, weights[first + tap], sum);
-    {% else %}
         vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, at.zw));
         sum = fma(mix(vec4(0.0), value, bvec4(inside)), weights[first + tap], sum);
-    {% endif %}
     {% endcall %}
     return sum;
 {% endmacro %}

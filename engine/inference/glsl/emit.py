@@ -18,7 +18,6 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TUNE: dict[str, Any] = {"branch": False, "blocked": True}
 
 
 def _literal(number: float) -> str:
@@ -56,7 +55,7 @@ class Emitter:
         self._functions: list[str] = []
         self._computed: set[Value] = set()
         self._accumulated: set[Value] = set()
-        self._shared = {"emit": self, "literal": _literal, "strides": strides, "tune": TUNE}
+        self._shared = {"emit": self, "literal": _literal, "strides": strides}
         self._macros = _TEMPLATES.get_template("values.glsl").make_module(self._shared)
 
     def step(self, kernels: list[Kernel]) -> tuple[str, int, int]:
@@ -131,6 +130,11 @@ class Emitter:
 
     def place(self, value: Value) -> int:
         return self._places[value]
+
+    def reads_picture(self, value: Value) -> bool:
+        """Whether computing a value loads from the network's input, which is stored row by row."""
+        inline = (x for x in value.inputs if x not in self._places)
+        return value.op == "input" or any(map(self.reads_picture, inline))
 
     @staticmethod
     def stays_inside(value: Value) -> bool:

@@ -19,8 +19,6 @@ class Tiling(NamedTuple):
     quads_each: int
     chunk: int = 0
     """Terms of the sum that are in shared memory at once."""
-    staged: bool = False
-    """Whether the weights pass through shared memory too."""
 
     @property
     def pixels(self) -> int:
@@ -32,7 +30,7 @@ class Tiling(NamedTuple):
 
     @property
     def per_term(self) -> int:
-        return self.pixels + 4 * self.quads * self.staged
+        return self.pixels + 4 * self.quads
 
     @property
     def shared_quads(self) -> int:
@@ -49,12 +47,15 @@ def _power_of_two(at_least: float) -> int:
 
 
 def choose_tiling(conv: Value, terms: int, shared_bytes: int) -> Tiling:
+    """Small layers split their sums, to have threads enough. Large ones give each thread more."""
     quads, results = _power_of_two(conv.quads), conv.pixels * conv.quads
-    if results >= 4 * _ENOUGH_THREADS and quads >= 4:
-        columns = min(quads // 2, 8)
-        tiling = Tiling(THREADS // columns, columns, 1, 2, 2)
-    else:
+    if results < 3 * _ENOUGH_THREADS:
         parts = min(_power_of_two(_ENOUGH_THREADS / results), _power_of_two(terms / 2), 64)
-        columns = min(quads, 16, max(THREADS // parts // 4, 1))
+        columns = min(quads, 16 if parts <= 2 else 8, THREADS // parts // 4)
         tiling = Tiling(THREADS // columns // parts, columns, parts, 1, 1)
+    else:
+        quads_each = 2 if results > 6 * _ENOUGH_THREADS and quads >= 8 else 1
+        pixels_each = 4 if results > 12 * _ENOUGH_THREADS and quads >= 16 else 2
+        columns = min(quads // quads_each, 16 // quads_each)
+        tiling = Tiling(THREADS // columns, columns, 1, pixels_each, quads_each)
     return tiling.fitted(terms, shared_bytes)
