@@ -1,5 +1,6 @@
 """The `engine` command. Each command's module imports the engine only once it runs."""
 
+import gc
 import logging
 import signal
 import sys
@@ -34,6 +35,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make many objects and no garbage; scanning them would take a sixth of a launch.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="engine")
     except EngineError as error:
@@ -48,3 +51,4 @@ def main() -> None:
     finally:
         if context := sys.modules.get("engine.gpu.context"):
             context.close_context()
+        gc.freeze()  # spares the interpreter a last scan

@@ -9,6 +9,7 @@ import typer
 
 from engine.cli.options import DetectionsPath, Scene, Settings, parse_settings
 from engine.errors import EngineError
+from engine.files import whole_file
 
 if TYPE_CHECKING:
     from engine.scene.node import Node
@@ -57,7 +58,10 @@ def play(
         tree.looping = not headless
         sinks: list[loop.Output] = [stack.enter_context(output) for output in live]
         if detections:
-            sinks.append(stack.enter_context(outputs.DetectionsLog(detections)))
+            scratch = stack.enter_context(whole_file(detections))
+            sinks.append(
+                outputs.detections_to(stack.enter_context(scratch.open("w", encoding="utf-8")))
+            )
         clock: FrameClock | WallClock = WallClock(drop_late=not headless or bool(live))
         if headless:
             tree.start()

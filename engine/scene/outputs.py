@@ -2,16 +2,16 @@
 
 import logging
 import time
-from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Self
 
 from engine.errors import EngineError, suggest
 from engine.files import whole_file
 from engine.flow.readout import Readout, Writer, read_shown
 from engine.gpu.context import context
 from engine.media.frame import Frame
+from engine.scene.loop import Output
 from engine.scene.tree import Tree
 
 log = logging.getLogger("engine")
@@ -28,25 +28,14 @@ def save_screenshot(tree: Tree, path: Path) -> None:
         writer.finish()
 
 
-class DetectionsLog:
-    """Writes a line for each new picture. The file appears when the log is closed."""
+def detections_to(file: IO[str]) -> Output:
+    from engine.flow.detections_file import format_line
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._stack = path, ExitStack()
-
-    def __enter__(self) -> Self:
-        scratch = self._stack.enter_context(whole_file(self._path))
-        self.file = self._stack.enter_context(scratch.open("w", encoding="utf-8", errors="replace"))
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
-
-    def __call__(self, tree: Tree, new: bool) -> None:
-        from engine.flow.detections_file import format_line
-
+    def write(tree: Tree, new: bool) -> None:
         if new:
-            self.file.write(format_line(tree.picture.frame, tree.records))
+            file.write(format_line(tree.picture.frame, tree.records))
+
+    return write
 
 
 class LiveOutput:

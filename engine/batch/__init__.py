@@ -1,0 +1,1 @@
+"""`engine render`: from files to files, losing nothing."""

@@ -1,0 +1,86 @@
+"""Rendering one file."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from engine.batch.plan import Job
+from engine.errors import EngineError
+from engine.flow.picture import device_wants
+from engine.flow.readout import Readout, Writer
+from engine.gpu.context import context
+from engine.media.encoders import Encoding
+from engine.media.feeds import FileFeed
+from engine.media.frame import Frame
+from engine.media.kinds import ANIMATED_FORMATS, PROFILE_FORMATS, picture_format
+from engine.media.sources import open_reader
+from engine.scene import loop
+from engine.scene.clocks import FrameClock
+from engine.scene.node import Node
+from engine.scene.tree import Tree
+
+
+def open_input(job: Job) -> FileFeed:
+    """Decoding starts at once, on the feed's thread."""
+    wants = device_wants()._replace(profile=picture_format(job.output) in PROFILE_FORMATS)
+    feed = FileFeed(lambda: open_reader(job.source, wants, job.name), look_ahead=True)
+    if feed.reader.count > 1 and picture_format(job.output) not in (None, *ANIMATED_FORMATS):
+        feed.close()
+        raise EngineError(f"{job.output} holds one frame, and {job.source} has many; name a video")
+    return feed
+
+
+class FileRender:
+    """Draws one input into `scratch`. `draw` needs the GL context; `finish` may run anywhere."""
+
+    def __init__(self, job: Job, feed: FileFeed, scratch: Path, encoding: Encoding) -> None:
+        self._job, self._feed, self._scratch, self._encoding = job, feed, scratch, encoding
+        self._readout: Readout | None = None
+        self._writer: Writer | None = None
+        self._resized = False
+        self.frames = 0
+        self.reports: list[str] = []
+
+    def draw(self, root: Node, outputs: Sequence[loop.Output]) -> None:
+        with Tree(root) as tree:
+            tree.feed, tree.reports = self._feed, self.reports
+            self.frames = loop.run(tree, FrameClock(), [self._send, *outputs])
+            if tree.quitting or self._readout is None:
+                raise EngineError(f"{self._job.source}: a node ended the run before the last frame")
+            self._readout.flush()
+            self._readout = None
+
+    def _send(self, tree: Tree, new: bool) -> None:
+        frame = tree.picture.frame
+        if self._readout is None:
+            self._writer = self._open_writer(frame)
+            self._readout = Readout(self._writer, frame.size)
+        if frame.size != self._readout.size and not self._resized:
+            self._resized = True
+            self.reports.append(
+                f"the size changes at {frame.time:.2f} s; frames are fitted to the first"
+            )
+        self._readout.send(tree.picture, frame)
+
+    def _open_writer(self, first: Frame) -> Writer:
+        job, encoding = self._job, self._encoding
+        if picture_format(job.output):
+            from engine.media.picture_writer import PictureWriter
+
+            return PictureWriter(job.output, self._scratch, encoding.quality)
+        from engine.media.video_writer import VideoTarget, VideoWriter
+
+        audio = job.source if encoding.audio and not picture_format(job.source) else None
+        rate = getattr(self._feed.reader, "rate", Fraction(30))
+        hardware = not context().software
+        return VideoWriter(
+            VideoTarget(job.output, self._scratch, encoding, rate, hardware, audio), first
+        )
+
+    def finish(self) -> None:
+        assert self._writer is not None
+        self._writer.finish()
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
