@@ -1,0 +1,63 @@
+import logging
+import os
+import tempfile
+from pathlib import Path
+
+os.environ.setdefault("ENGINE_GL_DEBUG", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+_cache = tempfile.TemporaryDirectory(prefix="facestage-tests-")
+os.environ["ENGINE_CACHE_DIR"] = _cache.name
+
+import pytest
+
+import toy_models
+from engine import context
+from engine.gpu.context import close_context
+from engine.inference.cuda import cuda_problem
+
+
+def _folder(variable):
+    if not os.environ.get(variable) or not Path(os.environ[variable]).is_dir():
+        pytest.skip(f"{variable} does not name a folder")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def models():
+    return _folder("ENGINE_MODEL_DIR")
+
+
+@pytest.fixture(scope="session")
+def data():
+    return _folder("ENGINE_TEST_DATA")
+
+
+@pytest.fixture(scope="session")
+def real_gpu():
+    if context().software:
+        pytest.skip("needs a real GPU")
+
+
+@pytest.fixture(params=["cpu", "glsl", "cuda"])
+def backend(request):
+    if request.param == "cuda" and (problem := cuda_problem()):
+        pytest.skip(f"needs a real NVIDIA GPU: {problem}")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def spotter(tmp_path_factory):
+    """A model of the UltraFace family that takes red squares for faces."""
+    return toy_models.red_spotter(tmp_path_factory.mktemp("models") / "spotter.onnx")
+
+
+@pytest.fixture
+def no_warnings(caplog):
+    yield
+    records = caplog.get_records("call")
+    assert not [record.message for record in records if record.levelno >= logging.WARNING]
+
+
+def pytest_sessionfinish():
+    close_context()
+    _cache.cleanup()

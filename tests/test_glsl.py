@@ -1,0 +1,184 @@
+"""The glsl backend beside ONNX Runtime's CPU provider."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from engine import EngineError, context, load_model, load_network
+from engine.gpu.context import DeviceLimits
+from engine.inference.glsl.backend import GlslNetwork
+from engine.inference.glsl.compiler import compile_model
+from random_graphs import RandomGraph
+from toy_models import Graph, reference
+
+REAL_MODELS = [
+    ("version-RFB-320.onnx", (320, 240)),
+    ("version-RFB-640.onnx", (640, 480)),
+    ("face_detection_yunet_2023mar.onnx", (160, 96)),
+    ("yunet_n_dynamic.onnx", (96, 224)),
+]
+LARGE = [("face_detection_yunet_2023mar.onnx", (1920, 1088)), ("yunet_n_dynamic.onnx", (928, 544))]
+
+
+def run(network, tensor):
+    network.input.write(tensor)
+    return {name: output.read() for name, output in network.run().items()}
+
+
+def assert_agrees(network, model, tensor):
+    results, expected = run(network, tensor), reference(model.with_input(tensor.shape), tensor)
+    assert list(results) == list(expected)
+    for name, wanted in expected.items():
+        assert results[name].shape == wanted.shape
+        np.testing.assert_allclose(results[name], wanted, rtol=0, atol=1e-3, err_msg=name)
+
+
+def check_graph(graph, outputs, path, fuse=True):
+    model = load_model(graph.save(path / "graph.onnx", *outputs))
+    tensor = np.random.default_rng(1).normal(size=graph.shape).astype(np.float32)
+    assert_agrees(GlslNetwork(model, tensor.shape, fuse), model, tensor)
+
+
+def photo_tensor(data, number, file, size):
+    photo = Image.open(sorted((data / "photos").iterdir())[number]).convert("RGB").resize(size)
+    pixels = np.asarray(photo, np.float32)
+    pixels = (pixels - 127) / 128 if "RFB" in file else pixels[..., ::-1]
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])
+
+
+@pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
+@pytest.mark.parametrize("seed", range(32))
+def test_random_graphs(seed, fuse, tmp_path):
+    graph = RandomGraph(seed)
+    check_graph(graph, graph.grow(seed), tmp_path, fuse)
+
+
+@pytest.mark.parametrize(("file", "size"), REAL_MODELS)
+def test_real_models_on_a_photo(models, data, file, size):
+    model, tensor = load_model(models / file), photo_tensor(data, 40, file, size)
+    assert_agrees(load_network(model, tensor.shape, "glsl"), model, tensor)
+
+
+@pytest.mark.parametrize("name", ["glsl", "cuda"])
+@pytest.mark.parametrize(("file", "size"), [*REAL_MODELS[:2], *LARGE])
+def test_alternating_pictures_never_mix(real_gpu, models, data, file, size, name, request):
+    if name == "cuda":
+        from engine.inference.cuda import cuda_problem
+
+        if problem := cuda_problem():
+            pytest.skip(f"needs a real NVIDIA GPU: {problem}")
+    model = load_model(models / file)
+    tensors = [photo_tensor(data, number, file, size) for number in (3, 60)]
+    network = load_network(model, tensors[0].shape, name)
+    from engine import Buffer
+
+    sources, firsts = [Buffer(tensor) for tensor in tensors], []
+    for tensor in tensors:
+        assert_agrees(network, model, tensor)
+        firsts.append(next(iter(network.run().values())).buffer.read())
+    for frame in range(1000):
+        network.input.copy_from(sources[frame % 2], network.input.size)
+        assert np.array_equal(next(iter(network.run().values())).buffer.read(), firsts[frame % 2])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs", "side"), [(5, 70, 160), (64, 30, 120), (3, 7, 250), (300, 9, 3)]
+)
+def test_each_tiling_of_large_and_deep_layers(inputs, outputs, side, tmp_path):
+    graph = RandomGraph(0)
+    graph.shape = [1, inputs, side, side + 8]
+    size = 1 if inputs == 64 else 3
+    x = graph.op(
+        "Conv",
+        graph.op("Relu", "x"),
+        graph.normal(outputs, inputs, size, size),
+        auto_pad="SAME_LOWER",
+    )
+    check_graph(graph, [graph.op("Conv", x, graph.normal(outputs, outputs, 1, 1))], tmp_path)
+
+
+def test_the_remaining_operators(tmp_path):
+    graph = Graph((1, 8, 5, 6), opset=20)
+    positive = graph.op("Add", graph.op("Abs", "x"), 0.5)
+    outputs = [graph.op(kind, positive) for kind in ("Log", "Sqrt", "Reciprocal", "Exp")]
+    outputs += [graph.op(kind, "x") for kind in ("Floor", "Ceil", "Gelu")]
+    outputs += [
+        graph.op(kind, "x", [1, 3], keepdims=0) for kind in ("ReduceMean", "ReduceMin", "ReduceSum")
+    ]
+    outputs += [graph.op("DepthToSpace", "x", blocksize=2, mode=mode) for mode in ("DCR", "CRD")]
+    line = graph.op("Reshape", "x", [1, 8, 30])
+    outputs += [
+        graph.op("Pow", "x", 3.0),
+        graph.op("Gelu", "x", approximate="tanh"),
+        graph.op("Gather", "x", [2, -1], axis=1),
+        graph.op("Expand", "x", [2, 8, 5, 6]),
+        graph.op("Conv", line, np.ones((3, 8, 3)) / 9, pads=[1, 1], strides=[2]),
+    ]
+    check_graph(graph, outputs, tmp_path)
+
+
+def test_box_decoding_in_the_graph(tmp_path):
+    graph = Graph((1, 8, 5, 6))
+    heads = [
+        graph.op("Reshape", graph.op(kind, "x"), [1, -1, 4]) for kind in ("Tanh", "Relu", "Neg")
+    ]
+
+    def halves(x):
+        return [graph.op("Slice", x, [start], [start + 2], [2]) for start in (0, 2)]
+
+    centre, size = halves(graph.op("Concat", *heads, axis=1))
+    centre, size = halves(graph.op("Concat", centre, graph.op("Exp", size), axis=2))
+    corners = [graph.op(kind, centre, size) for kind in ("Sub", "Add")]
+    check_graph(graph, [graph.op("Concat", *corners, axis=2)], tmp_path)
+
+
+def test_a_driver_that_allows_few_work_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(context(), "limits", replace(context().limits, groups=3))
+    graph = RandomGraph(2)
+    check_graph(graph, graph.grow(2), tmp_path)
+
+
+def test_kernels_keep_within_the_least_that_gl_promises(models):
+    model = load_model(models / "version-RFB-320.onnx")
+    plan = json.loads(compile_model(model, (1, 3, 240, 320), DeviceLimits())["plan"].tobytes())
+    assert len(plan["steps"]) <= 21  # of 52 convolutions
+    for source, x, y in plan["steps"]:
+        assert "#extension" not in source
+        assert max(x, y) <= 65535
+        if "shared vec4 scratch[" in source:
+            assert 16 * int(source.split("shared vec4 scratch[")[1].split("]")[0]) <= 32768
+    with pytest.raises(EngineError, match="needs a buffer of .* MB, and the driver allows 16"):
+        compile_model(load_model(models / LARGE[0][0]), (1, 3, 1088, 1920), DeviceLimits())
+
+
+def test_an_unknown_operator_is_named_and_auto_moves_on(tmp_path, monkeypatch, caplog):
+    graph = Graph((1, 3, 4, 4))
+    model = load_model(graph.save(tmp_path / "m.onnx", graph.op("LRN", "x", size=3)))
+    with pytest.raises(
+        EngineError, match=r"backend glsl cannot run m.onnx: operator LRN \(node 'lrn0'\)"
+    ):
+        load_network(model, (1, 3, 4, 4), "glsl")
+    monkeypatch.setattr(context(), "software", False)
+    with caplog.at_level("INFO", "engine"):
+        assert load_network(model, (1, 3, 4, 4)).backend in ("cuda", "cpu")
+    assert "not glsl: operator LRN" in caplog.text
+
+
+@pytest.mark.parametrize(("software", "picked"), [(True, "cpu"), (False, "glsl")])
+def test_auto_picks_glsl_only_on_hardware(spotter, monkeypatch, software, picked):
+    monkeypatch.setattr(context(), "software", software)
+    assert load_network(load_model(spotter), (1, 3, 120, 160), user=picked).backend == picked
+
+
+def test_a_damaged_cache_is_made_again(spotter, tmp_path, monkeypatch):
+    model, tensor = load_model(spotter), np.random.default_rng(0).random((1, 3, 120, 160), "f4")
+    monkeypatch.setenv("ENGINE_CACHE_DIR", str(tmp_path))
+    GlslNetwork(model, tensor.shape)
+    [entry] = (tmp_path / "compiled").iterdir()
+    sound = entry.read_bytes()
+    for damaged in (b"", sound[:500], sound[:-3000] + bytes(1000) + sound[-2000:]):
+        entry.write_bytes(damaged)
+        assert_agrees(GlslNetwork(model, tensor.shape), model, tensor)
