@@ -87,20 +87,6 @@ def crown():
     sheet.save("crown.png")
 
 
-def moustache():
-    sheet = Sheet(384, 128)
-    sheet.shape(
-        curve(
-            (0, 40),
-            (44, -4, 84, 50, 128, 62),
-            (156, 68, 178, 54, 184, 28),
-            (196, 120, 60, 136, 0, 74),
-        ),
-        INK,
-    )
-    sheet.save("moustache.png")
-
-
 def heart():
     turns = (n * math.tau / 120 for n in range(120))
     return [
@@ -117,7 +103,6 @@ def heart():
 if __name__ == "__main__":
     mask()
     crown()
-    moustache()
     wide = curve((32, 60), (50, 30, 190, 30, 206, 58), (214, 190, 30, 190, 32, 60))
     ring = [
         (112 + 76 * math.cos(n * math.tau / 60), 96 + 76 * math.sin(n * math.tau / 60))

@@ -31,7 +31,7 @@ class Replay:
 def ours(video, backend, overlapped):
     """As in `engine play`, the feed's thread copies a frame for upload while the last is drawn."""
     tree, replay = Tree(load_scene("face", {"Detector.backend": backend})), Replay(video)
-    tree.feed = FileFeed(lambda: replay) if overlapped else Feed()
+    tree.feed = FileFeed(replay) if overlapped else Feed()
 
     def run():
         tree.step(1 / 30, tree.feed.read() if overlapped else next(replay.decoded))

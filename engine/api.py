@@ -2,7 +2,8 @@
 
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text
-from engine.flow.detections import RECORD, Detections, Face, Flag, Records
+from engine.flow.detections import RECORD, Detections, Face, Flag, Records, to_faces
+from engine.flow.detections_file import DetectionsFile
 from engine.flow.images import ImageTexture
 from engine.flow.picture import Box, Picture, device_wants
 from engine.flow.tensor_input import Preprocessor, TensorFormat, View
@@ -42,6 +43,7 @@ __all__ = [
     "Color",
     "ComputeProgram",
     "Detections",
+    "DetectionsFile",
     "DrawArguments",
     "DrawProgram",
     "EngineError",
@@ -84,4 +86,5 @@ __all__ = [
     "open_feed",
     "read_text",
     "shader_path",
+    "to_faces",
 ]

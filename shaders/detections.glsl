@@ -4,7 +4,6 @@ const uint HAS_LANDMARKS = 1u;
 const uint WEAK = 2u;       // under the threshold; only a tracker sees these
 const uint BRIDGED = 4u;    // not seen in this frame, but placed by a tracker
 const uint CERTAIN = 8u;    // the tracker is sure that the id has stayed with one person
-const uint HANDED = 16u;    // read from a file, so not to be doubted
 
 struct Detection {
     vec4 box;           // x1, y1, x2, y2

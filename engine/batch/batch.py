@@ -58,7 +58,7 @@ class Batch:
             if path.is_file() and any(map(path.samefile, inputs)):
                 raise EngineError(f"{path} is one of the scene's inputs, and is never overwritten")
         self._receipts = Receipts((self.settings, self.encoding), inputs)
-        self._outcome = Outcome()
+        self._outcome, self._input_count = Outcome(), len(plan.jobs)
         for problem in plan.unreadable:
             self._fail(problem)
         earlier = self._earlier_detections()
@@ -160,7 +160,7 @@ class Batch:
             if self._log:
                 outputs.append(detections_to(lines))
             # A fresh tree for each file, so that no result depends on the order of the batch.
-            render.draw(load_scene(self.scene, self.settings), outputs)
+            render.draw(load_scene(self.scene, self.settings), outputs, self._input_count)
             saved: Future[None] = savers.submit(render.finish)
             unfinished = stack.pop_all()
 

@@ -23,7 +23,10 @@ from engine.scene.tree import Tree
 def open_input(job: Job) -> FileFeed:
     """Decoding starts at once, on the feed's thread."""
     wants = device_wants()._replace(profile=picture_format(job.output) in PROFILE_FORMATS)
-    feed = FileFeed(lambda: open_reader(job.source, wants, job.name), look_ahead=True)
+    feed = FileFeed(
+        open_reader(job.source, wants, job.name),
+        reopen=lambda: open_reader(job.source, wants._replace(exact=False), job.name),
+    )
     if feed.reader.count > 1 and picture_format(job.output) not in (None, *ANIMATED_FORMATS):
         feed.close()
         raise EngineError(f"{job.output} holds one frame, and {job.source} has many; name a video")
@@ -41,9 +44,9 @@ class FileRender:
         self.frames = 0
         self.reports: list[str] = []
 
-    def draw(self, root: Node, outputs: Sequence[loop.Output]) -> None:
+    def draw(self, root: Node, outputs: Sequence[loop.Output], input_count: int) -> None:
         with Tree(root) as tree:
-            tree.feed, tree.reports = self._feed, self.reports
+            tree.feed, tree.reports, tree.input_count = self._feed, self.reports, input_count
             self.frames = loop.run(tree, FrameClock(), [self._send, *outputs])
             if tree.quitting or self._readout is None:
                 raise EngineError(f"{self._job.source}: a node ended the run before the last frame")

@@ -37,7 +37,6 @@ class Flag:
     WEAK = 2
     BRIDGED = 4
     CERTAIN = 8
-    HANDED = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +90,10 @@ class Detections:
         self.refines: Detections | None = None
         """The detections that these improve on, and so replace in `--detections`."""
         self.buffer = AppendBuffer(RECORD, limits.DETECTIONS)
+        self.tracked = False
+        """They have ids already, so a tracker passes them on as they are."""
+        self.selected: int | None = None
+        """The id of the face that the user clicked."""
         self.wants_weak = False
         """Set by a tracker, which can use detections under the threshold."""
         self.scout: Callable[[Picture], Records] | None = None

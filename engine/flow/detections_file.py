@@ -49,7 +49,7 @@ def format_line(frame: Frame, records: Records) -> str:
 
 
 class _Face(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
     box: _Box
     score: Annotated[float, Field(ge=0, le=1)] = 1.0
     landmarks: _Landmarks | None = None
@@ -69,14 +69,13 @@ class _Face(BaseModel):
         box, cover = self.box, self.cover or self.box
         # A box that was moved by hand must be covered, whatever the old cover says.
         cover = (*map(min, box[:2], cover[:2]), *map(max, box[2:], cover[2:]))
-        flags = (
-            Flag.HANDED | Flag.HAS_LANDMARKS * bool(self.landmarks) | Flag.BRIDGED * self.bridged
-        )
+        flags = Flag.HAS_LANDMARKS * bool(self.landmarks) | Flag.BRIDGED * self.bridged
         flags |= Flag.CERTAIN * bool(self.id and not self.uncertain)
         return box, cover, self.landmarks or 0, self.score, self.id or 0, flags, 0, 0
 
 
 class _Line(BaseModel):
+    model_config = ConfigDict(defer_build=True)
     source: str
     frame: Annotated[int, Field(ge=0)]
     time: Annotated[float, Field(allow_inf_nan=False)] | None = None

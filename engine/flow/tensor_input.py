@@ -70,6 +70,7 @@ class Preprocessor:
     def run(self, picture: Texture, view: View, tensor: Buffer) -> None:
         whole = all(float(side).is_integer() for side in view.origin)
         one_to_one = view.step == (1, 1) and not view.angle and whole
+        one_to_one &= view.size[0] % 4 == 0 and not self._format.channels_last
         if one_to_one not in self._programs:
             format = self._format
             defines = {"CHANNELS": format.channels, "CHANNELS_LAST": format.channels_last}
@@ -78,7 +79,8 @@ class Preprocessor:
             )
             program.set(mean=format.mean, deviation=format.deviation, bgr=format.bgr)
         self._programs[one_to_one].run(
-            *view.size,
+            view.size[0] // (4 if one_to_one else 1),
+            view.size[1],
             picture=picture,
             Tensor=tensor,
             size=view.size,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import onnx
 
 Shape = tuple[int, ...]
+_LARGEST_CACHED = 8 << 20
 
 
 class ModelError(EngineError):
@@ -65,6 +66,12 @@ class Model:
 
     def with_input(self, shape: Sequence[int | None]) -> bytes:
         """The model with its declared shapes rewritten, so that it takes this input."""
+        if len(self._bytes) > _LARGEST_CACHED:
+            return self._rewritten(shape)["model"].tobytes()
+        key = ("reshaped", self.digest, tuple(shape))
+        return remembered(key, lambda: self._rewritten(shape))["model"].tobytes()
+
+    def _rewritten(self, shape: Sequence[int | None]) -> Arrays:
         proto = self._parse()
         dims = proto.graph.input[0].type.tensor_type.shape.dim
         del dims[:]
@@ -73,7 +80,7 @@ class Model:
         del proto.graph.value_info[:]
         for output in proto.graph.output:
             output.type.tensor_type.ClearField("shape")
-        return bytes(proto.SerializeToString())
+        return {"model": np.frombuffer(proto.SerializeToString(), np.uint8)}
 
 
 def load_model(path: Path) -> Model:

@@ -81,15 +81,14 @@ class FileFeed(Feed):
 
     def __init__(
         self,
-        open_reader: Callable[[], Reader],
+        reader: Reader,
         loop: bool = False,
         repeat_still: bool = False,
-        look_ahead: bool = False,
+        reopen: Callable[[], Reader] | None = None,
     ) -> None:
-        self.reader = open_reader()
+        self.reader, self._reopen = reader, reopen
         self.duration = self.reader.duration
         self.timed = self.reader.count != 1
-        self._open_reader = open_reader if look_ahead else None
         self._loop, self._repeat_still = loop, repeat_still
         self._worker = ThreadPoolExecutor(1, "decode")
         self._pending: deque[Future[Frame | None]] = deque()
@@ -131,7 +130,7 @@ class FileFeed(Feed):
             self._restart(min(max(seconds, 0.0), self.duration))
 
     def again(self) -> Feed | None:
-        return FileFeed(self._open_reader) if self._open_reader else None
+        return FileFeed(self._reopen()) if self._reopen else None
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

@@ -128,6 +128,8 @@ class Wants(NamedTuple):
     longest_side: int = 16384
     profile: bool = False
     """Leave pixels in their own RGB profile, because the output will carry it."""
+    exact: bool = True
+    """False allows a quicker colour conversion, for frames that no one will see."""
     stage: Callable[[Planes], Planes] = tuple
     """Moves a video frame to where it is quickest to upload from, on the decoder's thread."""
 

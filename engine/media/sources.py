@@ -29,7 +29,7 @@ def open_feed(source: str, wants: Wants, loop: bool = False) -> Feed:
         return _open_camera(source, wants)
     if is_url(source):
         return _open_stream(source, wants, loop)
-    return FileFeed(lambda: open_reader(Path(source), wants), loop, repeat_still=True)
+    return FileFeed(open_reader(Path(source), wants), loop, repeat_still=True)
 
 
 def camera_names() -> list[str]:
@@ -75,5 +75,5 @@ def _open_stream(url: str, wants: Wants, loop: bool) -> Feed:
 
     reader = connect()
     if reader.duration and url.startswith("http"):  # a file on a web server
-        return FileFeed(lambda: reader, loop)
+        return FileFeed(reader, loop)
     return LiveFeed(reader, connect)

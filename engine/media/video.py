@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from engine.errors import cause_of
@@ -29,6 +29,8 @@ from engine.media.kinds import file_url
 _PLANAR = re.compile(r"yuvj?4(20|22|44)p(1[02]le)?")
 _NOT_CONTENT = Disposition.attached_pic | Disposition.timed_thumbnails
 _FULL_RANGE = 2
+# swscale's quick path makes every picture a level darker.
+_EXACT = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _MISSING_TAIL_SECONDS = 0.5  # headers round their durations
 
 
@@ -189,7 +191,13 @@ class VideoReader:
         self, decoded: av.VideoFrame, coding: ColorCoding, turn: Orientation
     ) -> NDArray[np.uint8]:
         matrix = None if decoded.format.is_rgb else coding.plain_matrix
-        rgba = self._reformatter.reformat(decoded, format="rgba", src_colorspace=matrix, threads=1)
+        rgba = self._reformatter.reformat(
+            decoded,
+            format="rgba",
+            src_colorspace=matrix,
+            interpolation=_EXACT if self._wants.exact else None,
+            threads=1,
+        )
         pixels = plane_arrays(rgba, np.uint32)[0]
         if any(turn):
             pixels = np.ascontiguousarray(turn.apply(pixels))

@@ -42,6 +42,8 @@ class Tree:
         """Where the main picture's frames come from. The first SourceNode opens one if unset."""
         self.looping = False
         """Whether video files start again at their end."""
+        self.input_count = 1
+        """How many files this command runs the scene on."""
         self.time = 0.0
         self.frame_count = 0
         self.quitting = False
@@ -123,6 +125,8 @@ class Tree:
         """Run one frame. Without a new `frame`, the last one is drawn again."""
         if frame is not None:
             self.picture.load(frame)
+        if "picture" in vars(self):
+            self.picture.view = None
         self.start()
         self.time += dt
         self._run_deferred()

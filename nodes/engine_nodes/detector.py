@@ -6,6 +6,7 @@ from typing import ClassVar
 from engine import (
     Backend,
     Detections,
+    DetectionsFile,
     EngineError,
     Node,
     Picture,
@@ -39,7 +40,7 @@ class FaceDetectorNode(Node):
         None,
         min=0.01,
         max=1,
-        doc="The threshold for faces of 12 px. It rises to `threshold` at 96.",
+        doc="The threshold for faces of 12 px. It rises to `threshold` at 160.",
     )
     overlap: float = export(
         0.3, min=0, max=1, doc="Of two boxes whose IoU is over this, only the better is kept."
@@ -48,21 +49,33 @@ class FaceDetectorNode(Node):
         0, min=0, max=16384, doc="YuNet sees the picture at most this wide or tall. 0 is full size."
     )
 
+    thorough: bool = export(False, doc="YuNet also looks for sideways, blurred and tiny faces.")
+    playback: Path | None = export(
+        None, restart=True, doc="A `--detections` file to play back in place of the model."
+    )
+
     families: ClassVar[tuple[Family, ...]] = (ULTRAFACE, YUNET)
     """A subclass lists its own here. A model belongs to the first whose outputs it has."""
 
     def start(self) -> None:
+        self._found = self.provide(Detections())
+        self._scouted: dict[int, Records] = {}
+        self._scouting: Detections | None = None
+        self._file = DetectionsFile(self.playback) if self.playback else None
+        if self._file:
+            self._found.tracked = self._file.has_ids
+        else:
+            self._detector = self._load()
+        self._found.scout = self._scout
+
+    def _load(self) -> Detector:
         model = load_model(MODELS[self.model].fetch() if self.model in MODELS else Path(self.model))
         family = next((f for f in self.families if set(f.outputs) <= set(model.output_names)), None)
         if family is None or len(model.input_shape) != 4:
             known = " or ".join(family.name for family in self.families)
             outputs = ", ".join(model.output_names)
             raise EngineError(f"{model.path} is not a {known} model: its outputs are {outputs}")
-        self._detector = Detector(model, family, self.backend)
-        self._found = self.provide(Detections())
-        self._found.scout = self._scout
-        self._scouted: dict[int, Records] = {}
-        self._scouting: Detections | None = None
+        return Detector(model, family, self.backend)
 
     def update(self, dt: float) -> None:
         picture = self.picture
@@ -72,21 +85,24 @@ class FaceDetectorNode(Node):
             self._detect(picture, self._found)
 
     def _detect(self, picture: Picture, found: Detections) -> None:
+        if self._file:
+            return found.write(self._file.records(picture.frame), picture)
         weak = _WEAK_THRESHOLD if self._found.wants_weak else 1.0
         small = self.small_threshold or self.threshold
         thresholds = Thresholds(self.threshold, small, weak, self.overlap)
-        looks = self._detector.looks(picture.size, picture.frame.still, self.max_size)
+        looks = self._detector.looks(picture.frame, self.max_size, self.thorough)
         self._detector.detect(picture.texture, looks, thresholds, found.buffer)
-        found.written_for(picture)
+        return found.written_for(picture)
 
     def _scout(self, future: Picture) -> Records:
         """Detect in a frame that a tracker reads ahead, and keep the result for its turn."""
         self._scouting = self._scouting or Detections()
         self._detect(future, self._scouting)
         records = self._scouting.with_weak()
-        if future.frame.index > self.picture.frame.index:
-            self._scouted[future.frame.index] = records
+        self._scouted[future.frame.index] = records
         return records
 
     def describe(self) -> str:
+        if self._file:
+            return f"playing back {self._file.path.name}"
         return f"{self._detector.family.name} on {self._detector.backend_in_use or '...'}"

@@ -12,7 +12,11 @@ _LARGEST_FACE = 270  # in a network's pixels; YuNet was trained on faces up to 3
 _SCALE_RATIO = 4
 _LARGEST_TILE = 2176
 _TILE_MARGIN = 112
-_STANDARD_TILES = (320, 1280)
+_STANDARD_TILES = (640, 1280)
+_THOROUGH_HANDOVER = 100
+_LEAST_TURNED_SCORE = 0.75
+_LARGEST_ENLARGED = 2_500_000  # pixels; in larger photos even a far face is seldom tiny
+_LARGEST_TINY_FACE = 48
 
 Size = tuple[int, int]
 
@@ -23,45 +27,79 @@ class Look(NamedTuple):
     """It answers for boxes whose centre is in this part of the picture."""
     sizes: tuple[float, float] = (0, _FAR)
     """And whose side, in picture pixels, is in this range."""
+    least_score: float = 0.0
 
 
-@lru_cache(64)
-def plan_looks(picture: Size, stride: int, max_size: int, standard: bool) -> list[Look]:
-    """Scales from the finest up to one at which a face that fills the picture is small enough.
+class Planner(NamedTuple):
+    picture: Size
+    stride: int
+    max_size: int = 0
+    standard: bool = False
+    """Use only two input sizes, so that mixed pictures share compiled networks."""
 
-    With `standard`, only two input sizes are used, so mixed pictures share compiled networks.
-    """
-    finest = max(max(picture) / max_size, 1) if max_size else 1
-    span = max(min(picture) / finest / _LARGEST_FACE, 1)
-    count = math.ceil(math.log(span, _SCALE_RATIO) - 1e-9)
-    steps = [finest, *(finest * span ** (n / count) for n in range(1, count + 1))]
-    looks = []
-    for finer, step in zip([0.0, *steps], steps, strict=False):
-        # A coarse scale places small faces poorly, so it leaves them to the finer one.
-        smallest = finer * _LARGEST_FACE * 0.55
-        looks += _tiles(picture, step, stride, standard, smallest, last=step == steps[-1])
-    return looks
+    def _steps(self) -> list[float]:
+        """From the finest scale up to one at which a face that fills the picture is small enough."""
+        finest = max(max(self.picture) / self.max_size, 1) if self.max_size else 1
+        span = max(min(self.picture) / finest / _LARGEST_FACE, 1)
+        count = math.ceil(math.log(span, _SCALE_RATIO) - 1e-9)
+        return [finest, *(finest * span ** (n / count) for n in range(1, count + 1))]
 
+    @lru_cache(64)  # noqa: B019  (a planner is four numbers)
+    def scales(self, handover: float = 150) -> list[Look]:
+        """A coarse scale places small faces poorly, so it leaves those under `handover` alone."""
+        steps = self._steps()
+        return [
+            look
+            for finer, step in zip([0.0, *steps], steps, strict=False)
+            for look in self._tiles(step, finer * handover, _FAR if step == steps[-1] else None)
+        ]
 
-def _tiles(
-    picture: Size, step: float, stride: int, standard: bool, smallest: float, last: bool
-) -> list[Look]:
-    needed = [math.ceil(side / step / stride - 1e-9) * stride for side in picture]
-    fixed = None
-    if standard:
-        fixed = next((side for side in _STANDARD_TILES if side >= max(needed)), _STANDARD_TILES[-1])
-    (width, across), (height, down) = (_split(side, stride, fixed) for side in needed)
-    # A tile may cut a face that is wider than its margins; the next scale sees that face whole.
-    whole = last or len(across) == len(down) == 1
-    largest = _FAR if whole else 2 * _TILE_MARGIN * step
-    return [
-        Look(
-            View((width, height), (step, step), (x * step, y * step)),
-            (left * step, top * step, right * step, bottom * step),
-            (smallest, largest),
+    @lru_cache(64)  # noqa: B019
+    def thorough(self, parity: int) -> list[Look]:
+        """A video's frames look left and right in turn, and the tracker fills in between."""
+        return [*self.scales(_THOROUGH_HANDOVER), self._turned(1 + 2 * parity, self._steps()[-1])]
+
+    def thorough_for_still(self) -> list[Look]:
+        steps = self._steps()
+        looks = self.scales(_THOROUGH_HANDOVER).copy()
+        looks += [
+            self._turned(turns, max(max(self.picture) / 640, steps[0])) for turns in (1, 2, 3)
+        ]
+        if not self.max_size and math.prod(self.picture) <= _LARGEST_ENLARGED:
+            looks += self._tiles(0.5, 0, _LARGEST_TINY_FACE)
+        return looks
+
+    def _input_size(self, step: float) -> tuple[list[int], int | None]:
+        """What the picture takes up at this step, and the standard tile for it."""
+        needed = [
+            math.ceil(side / step / self.stride - 1e-9) * self.stride for side in self.picture
+        ]
+        fitting = (side for side in _STANDARD_TILES if side >= max(needed))
+        return needed, next(fitting, _STANDARD_TILES[-1]) if self.standard else None
+
+    def _turned(self, turns: int, step: float) -> Look:
+        """The whole picture, turned by quarters. Upright faces give false hits, so it is strict."""
+        step = max(step, max(self.picture) / _STANDARD_TILES[-1])
+        (width, height), fixed = self._input_size(step)
+        size = (fixed, fixed) if fixed else (height, width) if turns % 2 else (width, height)
+        corner = (self.picture[0] * (turns < 3), self.picture[1] * (turns > 1))
+        return Look(
+            View(size, (step, step), corner, turns * math.pi / 2), least_score=_LEAST_TURNED_SCORE
         )
-        for (y, top, bottom), (x, left, right) in product(down, across)
-    ]
+
+    def _tiles(self, step: float, smallest: float, largest: float | None) -> list[Look]:
+        needed, fixed = self._input_size(step)
+        (width, across), (height, down) = (_split(side, self.stride, fixed) for side in needed)
+        # A tile may cut a face that is wider than its margins; the next scale sees that face whole.
+        largest = largest or (_FAR if len(across) == len(down) == 1 else 2 * _TILE_MARGIN * step)
+        return [
+            Look(
+                View((width, height), (step, step), (x * step, y * step)),
+                (left * step, top * step, right * step, bottom * step),
+                (smallest, largest),
+            )
+            for (y, top, bottom), (x, left, right) in product(down, across)
+        ]
 
 
 def _split(

@@ -12,6 +12,7 @@ from engine import (
     Buffer,
     ComputeProgram,
     EngineError,
+    Frame,
     Model,
     Preprocessor,
     Tensor,
@@ -22,11 +23,11 @@ from engine import (
     shader_path,
 )
 from engine_nodes.families import Family
-from engine_nodes.looks import Look, plan_looks
+from engine_nodes.looks import Look, Planner
 
 _CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
 _BLOCK = 256
-_SMALL_FACE, _LARGE_FACE = 12, 96
+_SMALL_FACE, _LARGE_FACE = 12, 160
 
 
 class Thresholds(NamedTuple):
@@ -49,13 +50,16 @@ class Detector:
         self._preprocess = Preprocessor(family.format)
         self.selection = Selection(family)
 
-    def looks(self, size: tuple[int, int], still: bool, max_size: int) -> list[Look]:
+    def looks(self, frame: Frame, max_size: int = 0, thorough: bool = False) -> list[Look]:
         if self.family.stride is None:
             first = 1 if self.family.format.channels_last else 2
             height, width = self.model.input_shape[first : first + 2]
-            return [Look(View.fitted((width or 0, height or 0), size))]
+            return [Look(View.fitted((width or 0, height or 0), frame.size))]
         compiles = self._backend != "cpu" and not context().software
-        return plan_looks(size, self.family.stride, max_size, still and compiles)
+        planner = Planner(frame.size, self.family.stride, max_size, frame.still and compiles)
+        if not thorough:
+            return planner.scales()
+        return planner.thorough_for_still() if frame.still else planner.thorough(frame.index % 2)
 
     def detect(
         self, picture: Texture, looks: list[Look], thresholds: Thresholds, faces: AppendBuffer
@@ -113,6 +117,7 @@ class Selection:
             sizes=look.sizes,
             thresholds=(thresholds.small, thresholds.large, _SMALL_FACE, _LARGE_FACE),
             weak_threshold=thresholds.weak,
+            least_score=look.least_score,
         )
         self._anchors += anchors
 

@@ -13,7 +13,7 @@ uniform vec2 footprint, picture_size;
 uniform vec4 region;       // where in the picture this view answers for a box's centre
 uniform vec2 sizes;        // the sides, in picture pixels, that this view answers for
 uniform vec4 thresholds;   // for small faces, for large faces, and the two sides that mean that
-uniform float weak_threshold;
+uniform float weak_threshold, least_score;
 
 // Element `index` of the family's output number `which`.
 float output_value(int which, uint index) { return values[offsets[which] + index]; }
@@ -28,7 +28,8 @@ void main() {
     uint anchor = gl_GlobalInvocationID.x;
     if (anchor >= anchors) return;
     float score = anchor_score(anchor);
-    if (isnan(score) || isinf(score) || score <= min(weak_threshold, min(thresholds.x, thresholds.y))) return;
+    if (isnan(score) || isinf(score) || score < least_score) return;
+    if (score <= min(weak_threshold, min(thresholds.x, thresholds.y))) return;
 
     Detection found;
     found.flags = 0u;
@@ -36,8 +37,8 @@ void main() {
     decode(anchor, found);
     vec2 centre = (to_picture * vec3(box_centre(found.box), 1.0)).xy;
     vec2 size = box_size(found.box) * footprint;
-    // The box of a tilted face must hold it whichever way it leans.
-    if (to_picture[0].y != 0.0) size = vec2(max(size.x, size.y));
+    // The box of a face seen sideways must hold it whichever way it leans.
+    if (abs(to_picture[0].y) > 0.5) size = vec2(max(size.x, size.y));
     vec4 box = vec4(centre - 0.5 * size, centre + 0.5 * size);
     float side = sqrt(size.x * size.y);
     if (any(isnan(box)) || any(isinf(box)) || any(lessThanEqual(size, vec2(0.0)))) return;

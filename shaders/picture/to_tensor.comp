@@ -3,16 +3,13 @@
 layout(local_size_x = 32, local_size_y = 4) in;
 
 uniform sampler2D picture;
-layout(std430) writeonly buffer Tensor { float tensor[]; };
 uniform ivec2 size;
 uniform mat3 to_picture;  // from the tensor's pixels to the picture's
 uniform vec2 footprint;   // picture pixels to a tensor pixel
 uniform vec3 mean, deviation;
 uniform bool bgr;
 
-void main() {
-    ivec2 at = ivec2(gl_GlobalInvocationID.xy);
-    if (any(greaterThanEqual(at, size))) return;
+vec3 value_at(ivec2 at) {
     vec2 centre = (to_picture * vec3(vec2(at) + 0.5, 1.0)).xy;
     vec2 extent = vec2(textureSize(picture, 0));
     vec3 color = vec3(0.0);
@@ -25,15 +22,31 @@ void main() {
         color = area_mean(picture, centre - reach, centre + reach).rgb;
 #endif
     }
-    vec3 value = (255.0 * (bgr ? color.bgr : color) - mean) / deviation;
-    int pixel = at.y * size.x + at.x;
-#if CHANNELS == 1
-    tensor[pixel] = (255.0 * dot(color, vec3(0.299, 0.587, 0.114)) - mean.x) / deviation.x;
-#else
-    ivec3 index = CHANNELS_LAST == 1 ? 3 * pixel + ivec3(0, 1, 2)
-                                     : pixel + size.x * size.y * ivec3(0, 1, 2);
-    tensor[index.x] = value.x;
-    tensor[index.y] = value.y;
-    tensor[index.z] = value.z;
-#endif
+    if (CHANNELS == 1) color = vec3(dot(color, vec3(0.299, 0.587, 0.114)));
+    return (255.0 * (bgr ? color.bgr : color) - mean) / deviation;
 }
+
+#if ONE_TO_ONE
+// With nothing to filter, storing is the cost, so a thread stores four pixels of each plane at once.
+layout(std430) writeonly buffer Tensor { vec4 tensor[]; };
+
+void main() {
+    ivec2 at = ivec2(gl_GlobalInvocationID.xy) * ivec2(4, 1);
+    if (any(greaterThanEqual(at, size))) return;
+    mat3x4 planes = transpose(mat4x3(value_at(at), value_at(at + ivec2(1, 0)),
+                                     value_at(at + ivec2(2, 0)), value_at(at + ivec2(3, 0))));
+    for (int channel = 0; channel < CHANNELS; channel++)
+        tensor[((channel * size.y + at.y) * size.x + at.x) / 4] = planes[channel];
+}
+#else
+layout(std430) writeonly buffer Tensor { float tensor[]; };
+
+void main() {
+    ivec2 at = ivec2(gl_GlobalInvocationID.xy);
+    if (any(greaterThanEqual(at, size))) return;
+    vec3 value = value_at(at);
+    int pixel = at.y * size.x + at.x;
+    for (int channel = 0; channel < CHANNELS; channel++)
+        tensor[CHANNELS_LAST == 1 ? CHANNELS * pixel + channel : channel * size.x * size.y + pixel] = value[channel];
+}
+#endif

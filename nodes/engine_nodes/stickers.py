@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Literal, get_args
+
+from engine import DrawProgram, ImageTexture, Node, export
+from engine_nodes.face_pass import FacePass
+
+Anchor = Literal["eyes", "nose", "mouth", "head"]
+
+
+class StickerNode(Node):
+    """Pins a sprite to a part of each face, following its roll and size."""
+
+    textures: list[Path] = export(
+        ["sunglasses.png"], restart=True, doc="A set of sprites. Each track id keeps one of them."
+    )
+    anchor: Anchor = export("eyes")
+    scale: float = export(1.0, min=0, max=10, doc="The sprite's width, in face widths.")
+    offset: tuple[float, float] = export(
+        (0, 0), min=-3, max=3, doc="Right and down, in face widths."
+    )
+    opacity: float = export(1.0, min=0, max=1)
+
+    def start(self) -> None:
+        self._sheet = ImageTexture(self.textures) if self.textures else None
+        self._pass = FacePass(DrawProgram("engine/face/sticker.vert", "engine/draw/sprite.frag"))
+
+    def render(self) -> None:
+        if self._sheet:
+            self._pass.draw(
+                self.picture.canvas,
+                self.detections,
+                "premultiplied",
+                sprite=self._sheet,
+                sprites=len(self._sheet.files),
+                aspect=self._sheet.cell_aspect,
+                anchor=get_args(Anchor).index(self.anchor),
+                scale=self.scale,
+                offset=self.offset,
+                opacity=self.opacity,
+            )

@@ -1,0 +1,163 @@
+"""FaceTrackerNode. The tracking itself is in tracking/."""
+
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from engine import (
+    RECORD,
+    ComputeProgram,
+    Detections,
+    EngineError,
+    Face,
+    Feed,
+    Flag,
+    InputEvent,
+    Node,
+    Picture,
+    Records,
+    Signal,
+    Texture,
+    Tree,
+    export,
+    to_faces,
+)
+from engine_nodes.tracking.boxes import Array, centres, lengths, sides
+from engine_nodes.tracking.glimpse import Glimpse
+from engine_nodes.tracking.review import Review
+from engine_nodes.tracking.smoothing import Smoother
+from engine_nodes.tracking.timeline import Timeline
+
+_GLIMPSE_SIDE = 384
+_MOST_FRAMES_AHEAD = 600
+# Ids are never reused in a tree, even by a restarted tracker, so none can pass to someone else.
+_last_ids: WeakKeyDictionary[Tree, int] = WeakKeyDictionary()
+
+
+class FaceTrackerNode(Node):
+    """Gives faces stable ids and steady boxes, and carries them across gaps."""
+
+    hold: float = export(
+        1.0, min=0, max=10, doc="Seconds that a face is kept after its last trace."
+    )
+    memory: float = export(
+        8.0,
+        min=0,
+        max=20,
+        doc="Seconds within which a face can return. A render looks this far ahead.",
+    )
+    smoothing: float = export(
+        1.0, min=0, max=1, doc="0 passes the detector's boxes on as they are."
+    )
+
+    face_entered = Signal[Face]()
+    face_exited = Signal[Face]()
+    face_selected = Signal[Face | None]()
+
+    def start(self) -> None:
+        # SciPy takes a third of a second to import, which would be a hitch at the first crossing.
+        threading.Thread(target=import_module, args=["scipy.optimize"]).start()
+        self._tracked = self.provide(Detections())
+        self._timeline = Timeline(self.hold, self.memory, self._new_ids)
+        self._smoother, self._review = Smoother(), Review()
+        self._shrink = ComputeProgram("engine/face/glimpse.comp")
+        self._small = Texture(1, 1, "r8")
+        self._shown, self._time = np.zeros(0, RECORD), 0.0
+        self._ahead: tuple[Feed, Picture] | None = None
+        self._input().wants_weak = True
+
+    def _input(self) -> Detections:
+        if (found := self.find_input(Detections, above=True)) is None:
+            raise EngineError("a tracker needs a FaceDetectorNode above it, or detections_from")
+        return found
+
+    def _new_ids(self, count: int) -> Array:
+        last = _last_ids[self.tree] = _last_ids.get(self.tree, 0) + count
+        return np.arange(last - count + 1, last + 1)
+
+    def update(self, dt: float) -> None:
+        picture, found = self.picture, self._input()
+        found.wants_weak, self._tracked.refines = True, found
+        if not found.belong_to(picture):
+            raise EngineError("its detections are not this frame's; the detector must come first")
+        if self._tracked.belong_to(picture):  # paused
+            return
+        rows = found.records if found.tracked else self._track(picture, found)
+        self._tracked.write(rows, picture)
+        before, self._shown, self._time = self._shown, rows, picture.frame.time
+        if self._ahead:
+            self._review.note(picture.frame.time, rows)
+        for signal, these, others in (
+            (self.face_exited, before, rows),
+            (self.face_entered, rows, before),
+        ):
+            if signal.connected:
+                for face in to_faces(these[~np.isin(these["id"], others["id"])]):
+                    signal.emit(face)
+
+    def _track(self, picture: Picture, found: Detections) -> Records:
+        timeline, frame = self._timeline, picture.frame
+        timeline.linker.hold, timeline.linker.memory = self.hold, self.memory
+        if frame.index == 0 and found.scout and not frame.still and self.tree.feed:
+            if picture is self.tree.picture and (feed := self.tree.feed.again()):
+                self._ahead = feed, Picture()
+                feed.read()  # this frame, which the detector has seen
+        if not timeline.moments:
+            self._add(picture, found.with_weak())
+        if self._ahead and found.scout:
+            self._read_ahead(*self._ahead, found.scout, frame.time + self.memory)
+        if timeline.moments[0].index != frame.index:
+            raise EngineError("the frames read ahead are out of step with those being drawn")
+        rows = timeline.take()
+        on_picture = (rows["cover"][:, 2:] > 0) & (rows["cover"][:, :2] < picture.size)
+        dt = max(frame.time - self._time, 1e-3)
+        return self._smoother.smooth(rows[on_picture.all(axis=1)], dt, self.smoothing)
+
+    def _read_ahead(
+        self, feed: Feed, future: Picture, scout: Callable[[Picture], Records], until: float
+    ) -> None:
+        moments = self._timeline.moments
+        while len(moments) < 2 or (moments[-1].time < until and len(moments) < _MOST_FRAMES_AHEAD):
+            if (frame := feed.read()) is None:
+                return
+            future.load(frame)
+            self._add(future, scout(future))
+
+    def _add(self, picture: Picture, found: Records) -> None:
+        frame, glimpse = picture.frame, None
+        if not frame.still:
+            shrink = max(max(picture.size) / _GLIMPSE_SIDE, 1)
+            self._small.resize(*(max(round(side / shrink), 1) for side in picture.size))
+            self._shrink.run(*self._small.size, picture=picture.texture, small=self._small)
+            glimpse = Glimpse(self._small.read(), picture.size)
+        # The first frame of another source starts a new shot too.
+        jump = frame.jump or (frame.index == 0 and picture is self.picture)
+        self._timeline.add(frame.index, frame.time, found, glimpse, jump)
+
+    def input(self, event: InputEvent) -> None:
+        if event.kind == "mouse_down" and event.button == "left" and len(self._shown):
+            boxes = self._shown["box"]
+            distances = lengths(centres(boxes) - event.position) / sides(boxes)
+            number = int(self._shown["id"][distances.argmin()]) if distances.min() < 0.9 else None
+            self.select(None if number == self._tracked.selected else number)
+        elif event.kind == "mouse_down" and event.button == "left":
+            self.select(None)
+
+    def select(self, number: int | None) -> None:
+        """Choose the face that masks spare and cameras follow. Choosing it vouches for its id."""
+        self._tracked.selected = number
+        tracks, shown = self._timeline.linker.tracks, self._shown
+        tracks.flags[tracks.id == number] |= Flag.CERTAIN
+        self.face_selected.emit(next(iter(to_faces(shown[shown["id"] == number])), None))
+
+    def describe(self) -> str:
+        selected = f", {self._tracked.selected} selected" if self._tracked.selected else ""
+        return f"{len(self._shown)} tracked{selected}"
+
+    def destroy(self) -> None:
+        self.tree.reports += self._review.lines()
+        if self._ahead:
+            self._ahead[0].close()

@@ -1,0 +1,1 @@
+"""Tracking on the CPU. The linker follows faces frame by frame; the timeline adds hindsight."""

@@ -1,0 +1,114 @@
+"""What a small grey copy of a frame tells the tracker: cuts, camera moves and how faces look."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from engine_nodes.tracking.boxes import Array, centres, sides, sizes
+
+LOOK_SAMPLES = 36
+_OUTLINE = 64
+_BLOCK = 16
+_PATCH, _SEARCH = 20, 7
+_PATCH_SPAN = 1.4  # faces; it takes in hair and chin, which an occluder often leaves
+_TAPER = np.outer(np.hanning(_OUTLINE), np.hanning(_OUTLINE)).astype(np.float32)
+_PATCH_WEIGHTS = np.outer(*[np.hanning(_PATCH + 6)[3:-3]] * 2).astype(np.float32)
+_PATCH_WEIGHTS /= _PATCH_WEIGHTS.sum()
+
+
+class Glimpse:
+    def __init__(self, pixels: Array, picture_size: tuple[int, int]) -> None:
+        self.pixels, self.picture_size = pixels, picture_size
+        self.scale = pixels.shape[1] / picture_size[0]
+
+    def _sample(self, xs: Array, ys: Array) -> Array:
+        """The grid of pixels at these picture coordinates, for each leading index."""
+        height, width = self.pixels.shape
+        columns = np.clip((xs * self.scale).astype(np.intp), 0, width - 1)
+        rows = np.clip((ys * self.scale).astype(np.intp), 0, height - 1)
+        return self.pixels.take(rows[..., None] * width + columns[..., None, :]).astype(np.float32)
+
+    def _smooth_grid(self, centre: Array, span: Array, count: int) -> Array:
+        offsets = (np.arange(2 * count) + 0.5) / (2 * count) - 0.5
+        fine = self._sample(centre[0] + span[0] * offsets, centre[1] + span[1] * offsets)
+        grid: Array = (fine[::2, ::2] + fine[1::2, ::2] + fine[::2, 1::2] + fine[1::2, 1::2]) / 4
+        return grid
+
+    @cached_property
+    def _outline(self) -> Array:
+        size = np.array(self.picture_size)
+        return self._smooth_grid(size / 2, size, _OUTLINE)
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        return np.fft.rfft2((self._outline - self._outline.mean()) * _TAPER)
+
+    @cached_property
+    def blank(self) -> bool:
+        """A blackout or a flash, which says nothing about what comes after it."""
+        return bool(self._outline.std() < 2)
+
+    def compare(self, earlier: "Glimpse") -> tuple[Array, bool]:
+        """How far the whole picture has moved, and whether it is another shot."""
+        cross = self._spectrum * earlier._spectrum.conj()
+        peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-3))
+        peak = np.array(np.unravel_index(peaks.argmax(), peaks.shape))
+        down, across = (peak + _OUTLINE // 2) % _OUTLINE - _OUTLINE // 2
+        unmoved = _matching_share(self._outline, earlier._outline)
+        moved = 0.0
+        if max(abs(down), abs(across)) > 1:  # less is left to each track's own velocity
+            moved = _matching_share(
+                self._outline, np.roll(earlier._outline, (down, across), (0, 1))
+            )
+        shift = np.array([across, down]) * self.picture_size / _OUTLINE
+        return shift * (moved > max(unmoved, 0.3)), max(moved, unmoved) < 0.2
+
+    def looks(self, boxes: Array) -> Array:
+        """A unit vector for each box. The product of two says how alike they look."""
+        offsets = np.linspace(-0.45, 0.45, 6, dtype=np.float32)
+        centre, size = centres(boxes), sizes(boxes)
+        grids = self._sample(
+            centre[:, :1] + size[:, :1] * offsets, centre[:, 1:] + size[:, 1:] * offsets
+        )
+        return _standardised(grids.reshape(-1, LOOK_SAMPLES))[0]
+
+    def patch(self, box: Array, margin: int = 0) -> Array:
+        span = _PATCH_SPAN * sides(box) * (_PATCH + 2 * margin) / _PATCH
+        return self._smooth_grid(centres(box), np.array([span, span]), _PATCH + 2 * margin)
+
+    def find(self, patch: Array, near: Array) -> Array | None:
+        """How far from the box `near` a patch lies, if enough of it shows. It updates the patch."""
+        tolerance = max(0.6 * float(patch.std()), 4.0)
+        places = sliding_window_view(self.patch(near, _SEARCH), patch.shape)
+        # Capping each pixel's error makes whatever covers the face count the same everywhere.
+        errors = np.minimum(np.abs(places - patch), tolerance)
+        costs = np.einsum("ijkl,kl->ij", errors, _PATCH_WEIGHTS) / tolerance
+        down, across = np.unravel_index(costs.argmin(), costs.shape)
+        if costs[down, across] > min(0.72, 0.87 * costs.mean()):
+            return None
+        change = places[down, across] - patch
+        patch += 0.15 * change * (np.abs(change) < 1.5 * tolerance)
+        shift: Array = (np.array([across, down]) - _SEARCH) * _PATCH_SPAN * sides(near) / _PATCH
+        return shift
+
+
+def _standardised(rows: Array) -> tuple[Array, Array]:
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / (norms[:, None] + 1e-3), norms
+
+
+def _matching_share(a: Array, b: Array) -> float:
+    """The share of textured blocks that match. An occluder spoils some; a cut spoils nearly all."""
+    count = _OUTLINE // _BLOCK
+    (first, first_norms), (second, second_norms) = (
+        _standardised(
+            each.reshape(count, _BLOCK, count, _BLOCK).swapaxes(1, 2).reshape(count**2, -1)
+        )
+        for each in (a, b)
+    )
+    textured = np.minimum(first_norms, second_norms) > 2 * _BLOCK
+    if textured.sum() < 3:
+        return 1.0
+    return float((np.einsum("ij,ij->i", first, second)[textured] > 0.7).mean())

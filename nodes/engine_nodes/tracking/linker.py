@@ -1,0 +1,253 @@
+"""Following faces from one frame to the next. It runs forwards, and for hindsight backwards."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine import Flag, Records
+from engine_nodes.tracking.boxes import Array, around, centres, lengths, sides, sizes, union
+from engine_nodes.tracking.glimpse import LOOK_SAMPLES, Glimpse
+from engine_nodes.tracking.matching import assign, near_pairs
+
+_TRACK_FIELDS = {
+    "id": (np.int32, ()),
+    "centre": (np.float32, (2,)),
+    "size": (np.float32, (2,)),
+    "velocity": (np.float32, (2,)),
+    "offsets": (np.float32, (5, 2)),  # of the landmarks from the centre
+    "look": (np.float32, (LOOK_SAMPLES,)),
+    "score": (np.float32, ()),
+    "flags": (np.uint32, ()),
+    "evidence": (np.float32, ()),
+    "sightings": (np.int32, ()),
+    "unseen": (np.float32, ()),  # seconds since a detection
+    "unheld": (np.float32, ()),  # seconds since a detection, or since its patch was found
+}
+_FULL_EVIDENCE = 4.0
+_MOST_FOLLOWED = 3
+_LONGEST_SURE_GAP = 0.4
+
+
+class Tracks:
+    """A table of tracks, as one array for each column."""
+
+    def __init__(self, count: int = 0) -> None:
+        for name, (kind, shape) in _TRACK_FIELDS.items():
+            setattr(self, name, np.zeros((count, *shape), kind))
+
+    id: Array
+    centre: Array
+    size: Array
+    velocity: Array
+    offsets: Array
+    look: Array
+    score: Array
+    flags: Array
+    evidence: Array
+    sightings: Array
+    unseen: Array
+    unheld: Array
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, chosen: Array) -> "Tracks":
+        part = Tracks()
+        vars(part).update({name: column[chosen] for name, column in vars(self).items()})
+        return part
+
+    def extend(self, other: "Tracks") -> None:
+        for name, column in vars(other).items():
+            setattr(self, name, np.concatenate([getattr(self, name), column]))
+
+    @property
+    def boxes(self) -> Array:
+        return around(self.centre, self.size)
+
+    @property
+    def trust(self) -> Array:
+        """From 0 to 1. A flicker in the leaves earns a short memory, and a real face a long one."""
+        trust: Array = np.minimum(self.evidence / _FULL_EVIDENCE, 1)
+        return trust
+
+
+@dataclass(eq=False)
+class Moment:
+    """One frame, as the tracker keeps it."""
+
+    index: int
+    time: float
+    unclaimed: Records
+    """The detections that no track has taken."""
+    glimpse: Glimpse | None = None
+    shift: Array = field(default_factory=lambda: np.zeros(2))
+    """How far the camera moved the picture since the frame before."""
+    cut: bool = False
+    rows: Records = field(init=False)
+    """A record for each track. Those that are not to be shown have the flag WEAK."""
+    born: Tracks = field(default_factory=Tracks)
+
+
+class Linker:
+    def __init__(self, hold: float, memory: float, new_ids: Callable[[int], Array] | None) -> None:
+        self.hold, self.memory, self._new_ids = hold, memory, new_ids
+        self.tracks = Tracks()
+        self._patches: dict[int, Array] = {}
+        self.glimpse: Glimpse | None = None
+
+    def reset(self) -> None:
+        self.tracks, self._patches = Tracks(), {}
+
+    def step(self, moment: Moment, dt: float, shift: Array) -> Records:
+        """Advance to this frame, take the detections that fit, and give a record for each track."""
+        tracks, found, glimpse = self.tracks, moment.unclaimed, moment.glimpse
+        before = tracks.boxes
+        tracks.centre += tracks.velocity * dt + shift
+        tracks.unseen += dt
+        tracks.unheld += dt
+        crowded = self._crowded()
+        weak = found["flags"] & Flag.WEAK != 0
+        free, rows = np.ones(len(found), bool), np.zeros(len(tracks), found.dtype)
+        expected = tracks.boxes
+        rows["box"] = rows["cover"] = expected
+
+        for wanted in (~weak, weak):
+            missing = tracks.unseen > 0
+            if wanted is weak:
+                self._follow(missing & ~crowded, before, glimpse, rows)
+                tracks.velocity[missing & ~crowded] *= np.exp(-dt / 0.25)
+            who, which = self._match(
+                np.flatnonzero(missing), found, np.flatnonzero(wanted), glimpse, wanted is weak
+            )
+            self._update(who, found[which], glimpse, crowded[who], wanted is weak)
+            rows["box"][who] = found["box"][which]
+            # A half-hidden face gives a box that is too small, so the track's own counts too.
+            rows["cover"][who] = union(
+                found["cover"][which], around(tracks.centre[who], tracks.size[who])
+            )
+            free[which] = False
+
+        tracks.flags[crowded | (tracks.unseen > _LONGEST_SURE_GAP)] &= ~np.uint32(Flag.CERTAIN)
+        trust = tracks.trust
+        alive = tracks.unseen <= np.maximum(self.memory * trust**2, self._hold(trust))
+        if not alive.all():
+            self.tracks, rows = tracks[alive], rows[alive]
+        if self._new_ids and (fresh := free & ~weak).any():
+            moment.born = self._born(found[fresh], glimpse)
+            self.tracks.extend(moment.born)
+            rows, free = np.concatenate([rows, found[fresh]]), free & ~fresh
+        moment.unclaimed = found[free]
+        self.glimpse = glimpse if glimpse and not glimpse.blank else self.glimpse
+        return self._describe(rows)
+
+    def _hold(self, trust: Array) -> Array:
+        return np.maximum(self.hold * trust, min(self.hold, 0.1)) + 1e-4
+
+    def _crowded(self) -> Array:
+        """The tracks that touch another face of like size, and so could be taken for it."""
+        tracks, crowded = self.tracks, np.zeros(len(self.tracks), bool)
+        if len(tracks) > 1:
+            side = sides(tracks.boxes)
+            real = np.flatnonzero(
+                (tracks.evidence > 0.3) & (tracks.unheld <= self._hold(tracks.trust))
+            )
+            rows, columns, _ = near_pairs(tracks.centre, 0.9 * side, tracks.centre[real])
+            alike = np.abs(np.log(side[rows] / side[real[columns]])) < 0.7
+            crowded[rows[alike & (rows != real[columns])]] = True
+        return crowded
+
+    def _match(
+        self, who: Array, found: Records, which: Array, glimpse: Glimpse | None, weak: bool
+    ) -> tuple[Array, Array]:
+        if not len(who) or not len(which):
+            return who[:0], which[:0]
+        tracks, boxes = self.tracks, found["box"][which]
+        side, unheld = np.sqrt(tracks.size[who].prod(axis=1) + 1), tracks.unheld[who]
+        reach = np.minimum(0.45 + 0.4 * unheld, 0.9) if weak else np.minimum(0.9 + unheld, 2.0)
+        rows, columns, distances = near_pairs(tracks.centre[who], reach * side + 3, centres(boxes))
+        resized = np.abs(np.log(sides(boxes)[columns] / side[rows]))
+        costs = distances / (reach * side + 3)[rows] + resized + 0.3 * np.minimum(unheld[rows], 1)
+        costs += 0.3 * (1 - tracks.trust[who][rows])
+        if glimpse and not weak:
+            likeness = np.einsum("ij,ij->i", tracks.look[who[rows]], glimpse.looks(boxes)[columns])
+            costs += 0.3 * (1 - likeness)
+        fits = resized < np.minimum(0.55 + 0.3 * unheld[rows], 0.9)
+        rows, columns = assign(rows[fits], columns[fits], costs[fits], worth=2.2)
+        return who[rows], which[columns]
+
+    def _update(
+        self, who: Array, found: Records, glimpse: Glimpse | None, crowded: Array, weak: bool
+    ) -> None:
+        if not len(who):
+            return
+        tracks, centre, size = self.tracks, centres(found["box"]), sizes(found["box"])
+        surprise = centre - tracks.centre[who]
+        # Beside another face, the box may be that other's; the velocity must survive that.
+        gain = np.maximum(1 / tracks.sightings[who], 0.25) * np.where(crowded, 0.1, 1)
+        sudden = lengths(surprise) > 0.5 * sides(found["box"])
+        gain *= 0.3 if weak else np.where(sudden & (tracks.sightings[who] > 2), 0.3, 1)
+        tracks.velocity[who] += surprise * (gain / np.maximum(tracks.unheld[who], 1 / 60))[:, None]
+        tracks.centre[who] += surprise * (0.4 if weak else np.where(crowded, 0.3, 1)[:, None])
+        growth = size - tracks.size[who]
+        tracks.size[who] += growth * (0.05 if weak else np.where(growth > 0, 0.5, 0.2))
+        doubtful = sudden
+        if not weak:
+            tracks.offsets[who] = found["landmarks"] - centre[:, None]
+            tracks.evidence[who] += found["score"] ** 4
+            if glimpse:
+                looks, known = glimpse.looks(found["box"]), tracks.look[who]
+                doubtful = sudden | (np.einsum("ij,ij->i", known, looks) < 0.35)
+                mixed = known + np.where(crowded, 0, 0.5)[:, None] * (looks - known)
+                tracks.look[who] = mixed / (np.linalg.norm(mixed, axis=1, keepdims=True) + 1e-3)
+            for number in self._patches.keys() & set(
+                tracks.id[who].tolist() if self._patches else ()
+            ):
+                del self._patches[number]
+        tracks.flags[who[doubtful]] &= ~np.uint32(Flag.CERTAIN)
+        tracks.score[who] = found["score"]
+        tracks.sightings[who] += 1
+        tracks.unseen[who] = tracks.unheld[who] = 0
+
+    def _follow(self, lost: Array, before: Array, glimpse: Glimpse | None, rows: Records) -> None:
+        """Keep hold of the largest undetected faces by what still shows of them."""
+        tracks = self.tracks
+        if glimpse is None or self.glimpse is None or glimpse.blank or not lost.any():
+            return
+        side = sides(before)
+        recent = tracks.unheld <= self.hold
+        worthy = np.flatnonzero(lost & recent & (tracks.trust > 0.5) & (side * glimpse.scale >= 8))
+        patches, self._patches = self._patches, {}
+        for row in worthy[np.argsort(-side[worthy])[:_MOST_FOLLOWED]]:
+            number = int(tracks.id[row])
+            patch = patches[number] if number in patches else self.glimpse.patch(before[row])
+            self._patches[number] = patch
+            if (shift := glimpse.find(patch, rows["box"][row])) is not None:
+                tracks.centre[row] += shift
+                tracks.velocity[row] *= 0.5
+                tracks.unheld[row] = 0
+                rows["box"][row] = rows["cover"][row] = around(tracks.centre[row], tracks.size[row])
+
+    def _born(self, found: Records, glimpse: Glimpse | None) -> Tracks:
+        assert self._new_ids is not None
+        born = Tracks(len(found))
+        born.id[:], born.sightings[:] = self._new_ids(len(found)), 1
+        born.centre[:], born.size[:] = centres(found["box"]), sizes(found["box"])
+        born.offsets[:] = found["landmarks"] - born.centre[:, None]
+        born.score[:], born.evidence[:] = found["score"], found["score"] ** 4
+        born.flags[:] = found["flags"] & Flag.HAS_LANDMARKS | Flag.CERTAIN
+        if glimpse:
+            born.look[:] = glimpse.looks(found["box"])
+        return born
+
+    def _describe(self, rows: Records) -> Records:
+        tracks = self.tracks
+        rows["id"], rows["score"] = tracks.id, tracks.score
+        rows["landmarks"] = centres(rows["box"])[:, None] + tracks.offsets
+        bridged, hidden = tracks.unseen > 0, tracks.unheld > self._hold(tracks.trust)
+        rows["flags"] = tracks.flags | bridged * Flag.BRIDGED | hidden * Flag.WEAK
+        if bridged.any():
+            doubt = np.minimum(0.1 + 0.6 * tracks.unheld[bridged], 0.45) * tracks.trust[bridged]
+            cover = rows["cover"][bridged]
+            rows["cover"][bridged] = around(centres(cover), sizes(cover) * (1 + doubt[:, None]))
+        return rows
