@@ -7,10 +7,10 @@ from engine.flow.detections_file import DetectionsFile
 from engine.flow.images import ImageTexture
 from engine.flow.picture import Box, Picture, device_wants
 from engine.flow.tensor_input import Preprocessor, TensorFormat, View
-from engine.gpu.buffers import AppendBuffer, Buffer, BufferRange, DrawArguments
+from engine.gpu.buffers import AppendBuffer, Buffer, BufferRange, DispatchArguments, DrawArguments
 from engine.gpu.context import context
 from engine.gpu.programs import Blend, ComputeProgram, DrawProgram
-from engine.gpu.resource import live_objects
+from engine.gpu.resource import Resource, live_objects, owned_by
 from engine.gpu.source import load_source, shader_path
 from engine.gpu.textures import Texture
 from engine.gpu.timer import GpuTimer
@@ -44,6 +44,7 @@ __all__ = [
     "ComputeProgram",
     "Detections",
     "DetectionsFile",
+    "DispatchArguments",
     "DrawArguments",
     "DrawProgram",
     "EngineError",
@@ -62,6 +63,7 @@ __all__ = [
     "Preprocessor",
     "Property",
     "Records",
+    "Resource",
     "Result",
     "Signal",
     "Source",
@@ -84,6 +86,7 @@ __all__ = [
     "load_source",
     "main_source",
     "open_feed",
+    "owned_by",
     "read_text",
     "shader_path",
     "to_faces",

@@ -8,7 +8,7 @@ root:
     - name: Detector
       type: FaceDetectorNode
       model: yunet
-      threshold: 0.55
+      threshold: 0.65
       small_threshold: 0.15
       thorough: true
       children:

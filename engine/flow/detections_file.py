@@ -66,9 +66,9 @@ class _Face(BaseModel):
         return box
 
     def record(self) -> tuple[Any, ...]:
-        box, cover = self.box, self.cover or self.box
+        box, old = self.box, self.cover or self.box
         # A box that was moved by hand must be covered, whatever the old cover says.
-        cover = (*map(min, box[:2], cover[:2]), *map(max, box[2:], cover[2:]))
+        cover = (*map(min, box[:2], old[:2]), *map(max, box[2:], old[2:]))
         flags = Flag.HAS_LANDMARKS * bool(self.landmarks) | Flag.BRIDGED * self.bridged
         flags |= Flag.CERTAIN * bool(self.id and not self.uncertain)
         return box, cover, self.landmarks or 0, self.score, self.id or 0, flags, 0, 0

@@ -7,7 +7,7 @@ import numpy as np
 from engine.gpu.buffers import Buffer
 from engine.gpu.context import context
 from engine.gpu.programs import ComputeProgram, DrawProgram
-from engine.gpu.resource import owned_by
+from engine.gpu.resource import Owner, Resource, owned_by
 from engine.gpu.textures import Screen, Texture
 from engine.gpu.transfer import pack_offsets, staging_pool, upload
 from engine.media.frame import ColorCoding, Frame, Wants
@@ -21,15 +21,16 @@ def device_wants() -> Wants:
     return Wants(not device.software, device.limits.texture_size, stage=staging_pool().stage)
 
 
-class Picture:
+class Picture(Resource, Owner):
     def __init__(self) -> None:
+        super().__init__()
         self.frame = Frame((1280, 720))
         """The host frame last loaded, with its `time`, `index` and `source`."""
         self.serial = 0
         """Counts the frames loaded, so that a node can tell a new one from a redrawn one."""
         self.view: Box | None = None
         """The part to show this frame, as x1, y1, x2, y2. None shows it all."""
-        self.texture = Texture(*self.frame.size)
+        self.texture = self._own_texture(*self.frame.size)
         self.texture.clear()
         self._planes: Buffer | None = None
         self._converters: dict[tuple[int, int], ComputeProgram] = {}
@@ -41,25 +42,25 @@ class Picture:
     @cached_property
     def canvas(self) -> Texture:
         """What nodes draw on in `render`. It starts each frame as a copy of `texture`."""
-        return self._own_texture()
+        return self._own_texture(*self.size)
 
     @cached_property
     def _snapshot(self) -> Texture:
-        return self._own_texture()
+        return self._own_texture(*self.size)
 
     @cached_property
     def _copier(self) -> ComputeProgram:
-        with owned_by(None):
+        with owned_by(self):
             return ComputeProgram("engine/picture/copy.comp")
 
     @cached_property
     def _drawer(self) -> DrawProgram:
-        with owned_by(None):
+        with owned_by(self):
             return DrawProgram("engine/draw/quad.vert", "engine/draw/copy.frag")
 
-    def _own_texture(self) -> Texture:
-        with owned_by(None):  # it lives with the picture, not with the node that asked first
-            return Texture(*self.size)
+    def _own_texture(self, width: int, height: int) -> Texture:
+        with owned_by(self):  # it lives with the picture, not with the node that asked first
+            return Texture(width, height)
 
     def snapshot(self) -> Texture:
         """A copy of the canvas as it is now, for a shader that reads it while drawing on it."""
@@ -70,7 +71,7 @@ class Picture:
         repeated = frame.planes is self.frame.planes and frame.size == self.size
         self.texture.resize(*frame.size)
         if not repeated:
-            with owned_by(None):
+            with owned_by(self):
                 if len(frame.planes) == 3:
                     self._convert(frame)
                 elif frame.planes:
@@ -110,6 +111,11 @@ class Picture:
         else:
             target.resize(*source.size)
             self._copier.run(*source.size, source=source, target=target)
+
+    def release(self) -> None:
+        self.frame = Frame(self.size)  # its planes may lie in a staging buffer
+        self._release_owned()
+        super().release()
 
     def shown_box(self) -> Box:
         return self.view or (0, 0, *self.size)

@@ -22,7 +22,8 @@ def pointer(array: NDArray[Any]) -> ctypes.c_void_p:
 
 
 def bytes_at(address: int, size: int) -> NDArray[np.uint8]:
-    return np.frombuffer((ctypes.c_ubyte * size).from_address(address), np.uint8)
+    memory: Any = (ctypes.c_ubyte * size).from_address(address)
+    return np.frombuffer(memory, np.uint8)
 
 
 class Buffer(Resource):
@@ -115,6 +116,17 @@ class AppendBuffer(Buffer):
     def read_items(self) -> NDArray[Any]:
         count = int(self.read(np.uint32, 1)[0])
         return self.read(self.item, min(count, self.capacity), self.HEADER)
+
+
+class DispatchArguments(Buffer):
+    """The arguments of an indirect dispatch: work groups in x, y and z."""
+
+    def __init__(self) -> None:
+        super().__init__(np.array([0, 1, 1], np.uint32))
+
+    def copy_count(self, items: AppendBuffer) -> None:
+        """Run a work group for each item, without the host learning how many there are."""
+        self.copy_from(items, 4)
 
 
 class DrawArguments(Buffer):

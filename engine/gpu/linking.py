@@ -45,7 +45,7 @@ class Uniform:
         getattr(gl, f"glUniform{self.setter}")(self.location, count, *transpose, array)
 
     def initial_value(self, program: int) -> tuple[float, ...]:
-        values = np.zeros(16, np.float32)
+        values: Any = np.zeros(16, np.float32)
         gl.glGetUniformfv(program, self.location, values)
         values = values[: self.length]
         if self.setter.startswith("Matrix"):

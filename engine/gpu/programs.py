@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.errors import suggest
 from engine.gpu.api import gl
-from engine.gpu.buffers import Buffer, BufferRange, DrawArguments
+from engine.gpu.buffers import Buffer, BufferRange, DispatchArguments, DrawArguments
 from engine.gpu.linking import Program, link
 from engine.gpu.resource import Resource
 from engine.gpu.source import Defines, ShaderError, load_source, shader_path
@@ -115,6 +115,12 @@ class ComputeProgram(_FileProgram):
                 f"{self._paths[0]}: {groups} work groups are more than the GPU allows"
             )
         gl.glDispatchCompute(*groups)
+        gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
+
+    def run_indirect(self, groups: DispatchArguments, /, **inputs: Any) -> None:
+        self._use(inputs)
+        gl.glBindBuffer(gl.GL_DISPATCH_INDIRECT_BUFFER, groups.handle)
+        gl.glDispatchComputeIndirect(0)
         gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
 
 

@@ -1,19 +1,34 @@
 """Who owns each GL object, and how many are alive."""
 
+import sys
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 from engine.gpu.context import context
 
 
-class Owner(Protocol):
-    @property
-    def folder(self) -> Path: ...
+class Owner:
+    """Something whose GPU objects are released with it."""
 
-    def own(self, resource: "Resource") -> None: ...
+    _resources: "weakref.WeakSet[Resource] | None" = None
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the file that defines its class, where relative paths in its code start."""
+        file = getattr(sys.modules.get(type(self).__module__), "__file__", None)
+        return Path(file).parent if file else Path()
+
+    def own(self, resource: "Resource") -> None:
+        """Take charge of a GPU object. Those made in a node's hooks are the node's already."""
+        if self._resources is None:
+            self._resources = weakref.WeakSet()
+        self._resources.add(resource)
+
+    def _release_owned(self) -> None:
+        for resource in list(self._resources or ()):
+            resource.release()
 
 
 class _Running:

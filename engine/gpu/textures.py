@@ -21,7 +21,19 @@ _LAYOUTS: dict[str, tuple[int, type[np.generic], str]] = {
 }
 
 
-class Texture(Resource):
+class Target:
+    """Something to draw on."""
+
+    def bind_as_target(self) -> None:
+        raise NotImplementedError
+
+    def clear(self, color: tuple[float, float, float, float] = (0, 0, 0, 1)) -> None:
+        self.bind_as_target()
+        gl.glClearColor(*color)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+
+
+class Texture(Resource, Target):
     """An image that shaders can sample, write and draw on. Its content starts undefined."""
 
     def __init__(
@@ -119,11 +131,6 @@ class Texture(Resource):
         origin = (gl.GL_TEXTURE_2D, 0, 0, 0, 0)
         gl.glCopyImageSubData(other.handle, *origin, self.handle, *origin, *self.size, 1)
 
-    def clear(self, color: tuple[float, float, float, float] = (0, 0, 0, 1)) -> None:
-        self.bind_as_target()
-        gl.glClearColor(*color)
-        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
-
     def bind_as_target(self) -> None:
         first_use = not self._framebuffers
         if first_use:
@@ -134,7 +141,7 @@ class Texture(Resource):
         gl.glViewport(0, 0, *self.size)
 
 
-class Screen:
+class Screen(Target):
     """The window, as something to draw on."""
 
     def __init__(self, window: Any) -> None:

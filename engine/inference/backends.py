@@ -46,6 +46,11 @@ def load_network(model: Model, shape: Shape, backend: Backend = "auto", user: st
     return network
 
 
+def latest_backend() -> str | None:
+    """The backend of the network that was asked for last."""
+    return next(reversed(_kept.values())).backend if _kept else None
+
+
 def release_networks() -> None:
     while _kept:
         _kept.popitem()[1].close()

@@ -22,8 +22,8 @@ def remembered(key: object, compute: Callable[[], Arrays]) -> Arrays:
         return dict(stored)
     arrays: Any = compute()
     with suppress(EngineError, OSError):
-        with whole_file(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
+        with whole_file(path) as scratch, scratch.open("wb") as new:
+            np.savez(new, **arrays)
         for old in sorted(path.parent.iterdir(), key=lambda p: -p.stat().st_mtime)[_MOST_ENTRIES:]:
             old.unlink()
     return dict(arrays)

@@ -8,6 +8,8 @@ import onnxruntime
 
 from engine.inference.model import Model, ModelError
 
+__all__ = ["brief", "onnxruntime", "open_session", "session_options"]
+
 onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(4)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from engine.errors import suggest
@@ -33,7 +34,7 @@ class Encoding:
     audio: bool = True
 
     def __post_init__(self) -> None:
-        known = [*_SOFTWARE, *_SOFTWARE.values(), *sum(_HARDWARE.values(), [])]
+        known = [*_SOFTWARE, *_SOFTWARE.values(), *chain(*_HARDWARE.values())]
         if self.codec is not None and self.codec not in known:
             raise MediaError(f"unknown codec '{self.codec}'{suggest(self.codec, known)}")
         if self.preset not in PRESETS:

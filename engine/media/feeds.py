@@ -23,6 +23,7 @@ _LONGEST_RETRY_SECONDS = 2.0
 class Reader(Protocol):
     name: str
     count: int
+    start: float
 
     @property
     def duration(self) -> float | None: ...
@@ -40,6 +41,8 @@ class Feed:
     timed = False
     """Frames have a speed of their own, which those of a still or a drawn picture do not."""
     ended = False
+    start = 0.0
+    """The first frame's timestamp."""
     duration: float | None = None
     """Seconds, if the feed can seek."""
     notice = ""
@@ -87,7 +90,7 @@ class FileFeed(Feed):
         reopen: Callable[[], Reader] | None = None,
     ) -> None:
         self.reader, self._reopen = reader, reopen
-        self.duration = self.reader.duration
+        self.start, self.duration = reader.start, reader.duration
         self.timed = self.reader.count != 1
         self._loop, self._repeat_still = loop, repeat_still
         self._worker = ThreadPoolExecutor(1, "decode")

@@ -61,14 +61,15 @@ class PictureWriter:
         options: dict[str, Any] = {"icc_profile": first.profile} if first.profile else {}
         if kind in ("JPEG", "WEBP", "AVIF", "HEIF"):
             options["quality"] = self._quality
-        options |= {
+        by_format: dict[str, dict[str, Any]] = {
             "PNG": {"compress_level": 3},
             "TIFF": {"compression": "tiff_adobe_deflate"},
             "WEBP": {"lossless": self._quality == 100},
             "AVIF": {"speed": 8},
             "HEIF": {"enc_params": {"preset": "veryfast"}},
             "GIF": {"disposal": 2} if first.has_alpha else {},
-        }.get(kind, {})
+        }
+        options |= by_format.get(kind, {})
         if len(images) > 1:
             tick = 10 if kind == "GIF" else 1  # rounding each start keeps the errors from adding up
             starts = np.round(np.array([*(t for _, t in self._frames), self._end]) * 1000 / tick)

@@ -59,7 +59,7 @@ class PictureReader:
                 raise MediaError(f"{path}: a TIFF of {self.count} pages; save each page as a file")
             if image.format not in ANIMATED_FORMATS:
                 self.count = 1
-        self.duration = None
+        self.start, self.duration = 0.0, None
 
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:

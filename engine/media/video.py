@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -111,29 +112,32 @@ class VideoReader:
                 raise MediaError(f"{self._path}: cut off; its index runs past the end of the file")
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
-        """Every frame, or those from `start` seconds into the video."""
+        """Every frame, or those from `start` seconds into the video; past its end, the last."""
         with media_errors(self._label):
             if self._read_before or start:
                 target = round((self.start + (start or 0)) / self._time_base)
                 self._container.seek(target, stream=self._stream)
                 self._decoder.flush_buffers()
             self._read_before = True
-            step = max(round(1 / (self.rate * self._time_base)), 1)
-            pts, index = None, 0
-            for decoded in self._decoded():
-                if decoded.pts is None or (pts is not None and decoded.pts <= pts):
-                    pts = 0 if pts is None else pts + step
-                else:
-                    pts = decoded.pts
-                elapsed = float(pts * self._time_base) - self.start
-                if start and elapsed + 0.5 / self.rate < start:
-                    continue
-                if start and index == 0:
-                    index = round(elapsed * self.rate)
-                yield self._frame(decoded, index, pts, decoded.duration or step, counted=not start)
-                index += 1
-            if pts is None:
-                raise MediaError(f"{self._label}: it has no frames that can be decoded")
+            timed = self._timed()
+            for first in timed:
+                if not start or (first[1] + first[2] / 2) * self._time_base >= self.start + start:
+                    break
+            index = round((first[1] * self._time_base - self.start) * self.rate) if start else 0
+            for number, (decoded, pts, length) in enumerate(chain([first], timed), index):
+                yield self._frame(decoded, number, pts, length, counted=not start)
+
+    def _timed(self) -> Iterator[tuple[av.VideoFrame, int, int]]:
+        """At least one frame, each with a timestamp that rises, and a duration."""
+        step, pts = max(round(1 / (self.rate * self._time_base)), 1), None
+        for decoded in self._decoded():
+            if decoded.pts is None or (pts is not None and decoded.pts <= pts):
+                pts = 0 if pts is None else pts + step
+            else:
+                pts = decoded.pts
+            yield decoded, pts, decoded.duration or step
+        if pts is None:
+            raise MediaError(f"{self._label}: it has no frames that can be decoded")
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         end = 0.0
@@ -148,7 +152,9 @@ class VideoReader:
                 if self._path:
                     raise
                 continue  # a live source mends itself at its next key frame
-            if self._path and (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
+            # Joining transport streams breaks their packet counters, and harms nothing.
+            short = packet.is_corrupt and self._container.format.name != "mpegts"
+            if self._path and (short or any(frame.is_corrupt for frame in frames)):
                 raise MediaError(f"{self._path}: damaged or cut off near {end:.1f} s")
             yield from frames
         promised = self.duration or 0

@@ -11,7 +11,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from engine.media.audio import AudioCarrier
@@ -21,6 +21,7 @@ from engine.media.kinds import file_url, video_format
 from engine.media.video import media_errors, plane_arrays
 
 _FRAMES_QUEUED = 4
+_EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND
 _LIMITED, _FULL = 1, 2
 # Half-second fragments, written at once, leave a playable file whenever the process dies.
 _KILL_SAFE = {"flush_packets": "1", "cluster_time_limit": "500", "frag_duration": "500000"}
@@ -104,7 +105,7 @@ class VideoWriter:
             frame = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(planes[0], "rgba"),
                 format=codec.pix_fmt,
-                interpolation="AREA",
+                interpolation=_EXACT,
                 dst_colorspace=self._coding.plain_matrix,
                 dst_color_range=codec.color_range,
                 threads=1,

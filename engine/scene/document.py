@@ -74,6 +74,7 @@ def _build(text: str, path: Path | str, problems: list[str]) -> Value:
     anchors: dict[str, Value] = {}
     total = 0
     for event in yaml.parse(text, _LOADER):
+        assert event.start_mark and event.end_mark
         start = (event.start_mark.line, event.start_mark.column)
         end = (event.end_mark.line, event.end_mark.column)
         if isinstance(event, yaml.ScalarEvent):

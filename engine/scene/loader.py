@@ -33,14 +33,16 @@ class Origin:
     """Where a node came from, and what it was given there."""
 
     file: Path
-    line: int
+    entry: Value
     values: dict[str, Any] = field(default_factory=dict)
     files: set[Path] = field(default_factory=set)
     """On a root: every scene file and script that was read."""
+    text: str = ""
+    """On a root: the scene file as it was read."""
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}"
+        return f"{self.file}:{self.entry.line}"
 
 
 @dataclass
@@ -76,6 +78,7 @@ class SceneLoader:
         """Every scene file and script that it tried to read, even if the load failed."""
         self._problems: list[str] = []
         self._documents: dict[Path, Value | None] = {}
+        self._texts: dict[Path, str] = {}
         self._types: dict[tuple[Path, str | None, str | None], type[Node]] = {}
         self._settings: dict[Node, dict[str, _Setting]] = {}
         self._unknown: set[Node] = set()
@@ -96,7 +99,7 @@ class SceneLoader:
         if self._problems:
             raise SceneError(sorted(self._problems, key=_file_order))
         assert root._origin is not None
-        root._origin.files = self.files
+        root._origin.files, root._origin.text = self.files, self._texts[path]
         return root
 
     @contextmanager
@@ -128,7 +131,8 @@ class SceneLoader:
         return root
 
     def _root_entry(self, path: Path) -> Value:
-        document = parse(read_text(path), path, self._problems)
+        self._texts[path] = read_text(path)
+        document = parse(self._texts[path], path, self._problems)
         if not isinstance(document.content, dict):
             raise EngineError(f"{path}:{document.line}: a scene has 'version: 1' and 'root:'")
         entries: dict[str, Value] = document.content
@@ -159,7 +163,7 @@ class SceneLoader:
             entry = Value({}, entry.start)
         fields = _Fields(entry, path)
         node = self._make(fields, holders, depth)
-        node._origin = Origin(path, entry.line)
+        node._origin = Origin(path, entry)
         settings = self._settings.setdefault(node, {})
         with self._at(fields.place("name")):
             if (name := fields.text("name")) is not None:
@@ -255,13 +259,16 @@ def stored_value(node: Node, name: str) -> Any:
 def files_read_by(root: Node) -> set[Path]:
     """The scene files, the scripts and every file that a property names."""
     files = set(root._origin.files if root._origin else ())
-    for node in root.walk():
-        for name, prop in node.properties.items():
-            value = getattr(node, name)
-            for item in value if isinstance(value, list) else [value]:
-                if isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
-                    files.add(Path(item))
+    files.update(file for node in root.walk() for file in files_named_by(node))
     return {file for file in files if file.exists()}
+
+
+def files_named_by(node: Node) -> Iterator[Path]:
+    for name, prop in node.properties.items():
+        value = getattr(node, name)
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
+                yield Path(item)
 
 
 def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:

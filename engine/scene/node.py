@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import copy
-import sys
-import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from engine.errors import EngineError, suggest
 from engine.flow.detections import Detections, Face
 from engine.flow.picture import Picture
+from engine.gpu.resource import Owner, running
 from engine.scene.events import InputEvent
 from engine.scene.paths import follow
 from engine.scene.properties import Property, PropertyError, export
 
 if TYPE_CHECKING:
-    from engine.gpu.resource import Resource
     from engine.scene.loader import Origin
     from engine.scene.signals import Connection
     from engine.scene.tree import Tree
@@ -26,7 +24,7 @@ T = TypeVar("T")
 SCENE_KEYS = ("name", "type", "script", "scene", "overrides", "groups", "children")
 
 
-class Node:
+class Node(Owner):
     """A node that does nothing but hold others. Subclass it and write the hooks you need."""
 
     enabled: bool = export(True, doc="False switches this node and all below it off.")
@@ -41,6 +39,7 @@ class Node:
     _tree: Tree | None = None
     _parent: Node | None = None
     _origin: Origin | None = None
+    _maker: object = None
     _scene_root = False
     _started = False
     _live = False
@@ -54,7 +53,6 @@ class Node:
     _links: dict[str, str]
     _provided: dict[type, Any]
     _incoming: set[Connection]
-    _resources: weakref.WeakSet[Resource] | None = None
     _waiting_calls: list[tuple[Callable[..., object], tuple[Any, ...]]]
 
     def __init_subclass__(cls) -> None:
@@ -138,7 +136,11 @@ class Node:
     def _store(self, name: str, value: Any) -> None:
         previous, vars(self)[name] = vars(self).get(name), value
         if value != previous:
-            self.property_changed(name)
+            try:
+                self.property_changed(name)
+            except Exception:
+                vars(self)[name] = previous
+                raise
             if self._tree is not None:
                 self._tree._note_change(self, self._properties[name])
 
@@ -167,7 +169,7 @@ class Node:
         return prop.validate(copy.deepcopy(prop.default), self.folder)
 
     def _follow_link(self, name: str) -> Node:
-        target, kind = self.get_node(self._links[name]), self._properties[name].kind
+        target, kind = follow(self, self._links[name]), cast(type, self._properties[name].kind)
         if not isinstance(target, kind):
             raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")
         return target
@@ -206,12 +208,6 @@ class Node:
     def path(self) -> str:
         return "".join(f"/{node._name}" for node in reversed([self, *self.ancestors()]))
 
-    @property
-    def folder(self) -> Path:
-        """The folder of this node's script, where relative paths in its code start."""
-        file = getattr(sys.modules.get(type(self).__module__), "__file__", None)
-        return Path(file).parent if file else Path()
-
     def ancestors(self) -> Iterator[Node]:
         node = self._parent
         while node is not None:
@@ -238,6 +234,7 @@ class Node:
             self._last_number += 1
             child._name = f"{stem}{self._last_number}"
         self._children[child._name], child._parent = child, self
+        child._maker = running.owner
         if self._tree is not None:
             self._tree._adopt(child)
         return child
@@ -288,7 +285,7 @@ class Node:
 
     def find_input(self, kind: type[T], above: bool = False) -> T | None:
         """What this node, or else its nearest ancestor, provides. `above` skips this node."""
-        link = {Picture: "picture_from", Detections: "detections_from"}.get(kind, "")  # type: ignore[call-overload]
+        link = {Picture: "picture_from", Detections: "detections_from"}.get(kind, "")
         node: Node | None = self
         seen = set()
         while node is not None and node not in seen:
@@ -316,12 +313,6 @@ class Node:
     def faces(self) -> list[Face]:
         """This frame's detections. Asking is what makes the host read them from the GPU."""
         return self.detections.faces
-
-    def own(self, resource: Resource) -> None:
-        """Release a GPU object with this node. Those made in its hooks are owned already."""
-        if self._resources is None:
-            self._resources = weakref.WeakSet()
-        self._resources.add(resource)
 
 
 NodeT = TypeVar("NodeT", bound=Node)

@@ -255,6 +255,9 @@ class Tree:
         self.errors.pop(node, None)
         node._live, self._stale = False, True
         try:
+            for child in node.children:
+                if child._maker is node:  # its next start would make them again
+                    self.free(child)
             if node._started:
                 node._started = False
                 del self._started[node]
@@ -262,8 +265,7 @@ class Tree:
         finally:
             for connection in list(node._incoming):
                 connection.cut()
-            for resource in list(node._resources or ()):
-                resource.release()
+            node._release_owned()
             node._provided.clear()
 
     def free(self, top: Node) -> None:
@@ -292,7 +294,8 @@ class Tree:
                 self.free(orphan)
             if self.feed:
                 self.feed.close()
-            vars(self).pop("picture", None)
+            if picture := vars(self).pop("picture", None):
+                picture.release()
             collect_garbage()
 
     def _adopt(self, top: Node) -> None:
@@ -315,7 +318,18 @@ class Tree:
         if node in self.errors:
             self.retry()
         elif prop.restart and node._started:
-            self._restarts[node] = None
+            self.restart(node)
+
+    def restart(self, node: Node) -> None:
+        """Destroy a node and start it afresh with the next frame."""
+        self._restarts[node] = None
+
+    def replace_root(self, root: Node) -> None:
+        """Take up a tree that has been rearranged, following its node paths again."""
+        self.root, self.quitting = root, False
+        self._adopt(root)
+        for node in root.walk():
+            self.call(node, _resolve_links, node)
 
     def retry(self) -> None:
         """Start the failed nodes afresh with the next frame."""

@@ -40,7 +40,7 @@ class FaceDetectorNode(Node):
         None,
         min=0.01,
         max=1,
-        doc="The threshold for faces of 12 px. It rises to `threshold` at 160.",
+        doc="The threshold for faces of 12 px. It rises to `threshold` at 256.",
     )
     overlap: float = export(
         0.3, min=0, max=1, doc="Of two boxes whose IoU is over this, only the better is kept."
@@ -49,7 +49,9 @@ class FaceDetectorNode(Node):
         0, min=0, max=16384, doc="YuNet sees the picture at most this wide or tall. 0 is full size."
     )
 
-    thorough: bool = export(False, doc="YuNet also looks for sideways, blurred and tiny faces.")
+    thorough: bool = export(
+        False, doc="YuNet also looks for sideways faces, and in stills for tiny ones."
+    )
     playback: Path | None = export(
         None, restart=True, doc="A `--detections` file to play back in place of the model."
     )

@@ -13,8 +13,8 @@ _SCALE_RATIO = 4
 _LARGEST_TILE = 2176
 _TILE_MARGIN = 112
 _STANDARD_TILES = (640, 1280)
-_THOROUGH_HANDOVER = 100
-_LEAST_TURNED_SCORE = 0.75
+_HANDOVER = 150  # a coarse scale places smaller faces poorly, so it leaves them to the finer one
+_LEAST_SCORES = {1: 0.8, 2: 0.88, 3: 0.8}  # by quarter turns
 _LARGEST_ENLARGED = 2_500_000  # pixels; in larger photos even a far face is seldom tiny
 _LARGEST_TINY_FACE = 48
 
@@ -38,30 +38,29 @@ class Planner(NamedTuple):
     """Use only two input sizes, so that mixed pictures share compiled networks."""
 
     def _steps(self) -> list[float]:
-        """From the finest scale up to one at which a face that fills the picture is small enough."""
+        """From the finest scale to one where a face that fills the picture is small enough."""
         finest = max(max(self.picture) / self.max_size, 1) if self.max_size else 1
         span = max(min(self.picture) / finest / _LARGEST_FACE, 1)
         count = math.ceil(math.log(span, _SCALE_RATIO) - 1e-9)
         return [finest, *(finest * span ** (n / count) for n in range(1, count + 1))]
 
     @lru_cache(64)  # noqa: B019  (a planner is four numbers)
-    def scales(self, handover: float = 150) -> list[Look]:
-        """A coarse scale places small faces poorly, so it leaves those under `handover` alone."""
+    def scales(self) -> list[Look]:
         steps = self._steps()
         return [
             look
             for finer, step in zip([0.0, *steps], steps, strict=False)
-            for look in self._tiles(step, finer * handover, _FAR if step == steps[-1] else None)
+            for look in self._tiles(step, finer * _HANDOVER, _FAR if step == steps[-1] else None)
         ]
 
     @lru_cache(64)  # noqa: B019
     def thorough(self, parity: int) -> list[Look]:
         """A video's frames look left and right in turn, and the tracker fills in between."""
-        return [*self.scales(_THOROUGH_HANDOVER), self._turned(1 + 2 * parity, self._steps()[-1])]
+        return [*self.scales(), self._turned(1 + 2 * parity, self._steps()[-1])]
 
     def thorough_for_still(self) -> list[Look]:
         steps = self._steps()
-        looks = self.scales(_THOROUGH_HANDOVER).copy()
+        looks = self.scales().copy()
         looks += [
             self._turned(turns, max(max(self.picture) / 640, steps[0])) for turns in (1, 2, 3)
         ]
@@ -84,7 +83,7 @@ class Planner(NamedTuple):
         size = (fixed, fixed) if fixed else (height, width) if turns % 2 else (width, height)
         corner = (self.picture[0] * (turns < 3), self.picture[1] * (turns > 1))
         return Look(
-            View(size, (step, step), corner, turns * math.pi / 2), least_score=_LEAST_TURNED_SCORE
+            View(size, (step, step), corner, turns * math.pi / 2), least_score=_LEAST_SCORES[turns]
         )
 
     def _tiles(self, step: float, smallest: float, largest: float | None) -> list[Look]:

@@ -21,8 +21,8 @@ class FaceMaskNode(Node):
     cells: int = export(
         6, min=1, max=_MOST_CELLS, doc="Colours kept across a mask, whatever the face's size."
     )
-    scale: float = export(1.8, min=1, max=4, doc="The mask's size, in boxes.")
-    padding: float = export(3.0, min=0, max=100, doc="Pixels added all round.")
+    scale: float = export(2.0, min=1, max=4, doc="The mask's size, in boxes.")
+    padding: float = export(2.0, min=0, max=100, doc="Pixels added all round.")
     shape: Literal["oval", "box"] = export("oval")
     spare_region: tuple[float, float, float, float] | None = export(
         None, doc="x1, y1, x2, y2 in pixels. A face wholly inside is not masked."

@@ -26,8 +26,9 @@ from engine_nodes.families import Family
 from engine_nodes.looks import Look, Planner
 
 _CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
+_SOFTWARE_PART = 768  # candidates to a dispatch, for the same reason
 _BLOCK = 256
-_SMALL_FACE, _LARGE_FACE = 12, 160
+_SMALL_FACE, _LARGE_FACE = 12, 256
 
 
 class Thresholds(NamedTuple):
@@ -73,7 +74,9 @@ class Detector:
             outputs = network.run()  # 2. Network
             self.selection.filter(outputs, look, picture.size, thresholds)  # 3. Filter
             self.backend_in_use = network.backend
-        self.selection.suppress(thresholds.overlap, faces)  # 4. Suppress
+        # With everything on the CPU, knowing the count is free and saves empty dispatches.
+        may_read = context().software and self.backend_in_use == "cpu"
+        self.selection.suppress(thresholds.overlap, faces, may_read)  # 4. Suppress
 
 
 class Selection:
@@ -121,11 +124,10 @@ class Selection:
         )
         self._anchors += anchors
 
-    def suppress(self, overlap: float, faces: AppendBuffer) -> None:
-        count, part = min(self._anchors, _CANDIDATES), _CANDIDATES
-        if context().software:
-            # Reading costs nothing here, and a block a dispatch keeps llvmpipe under its loop limit.
-            count, part = min(int(self.candidates.read(np.uint32, 1)[0]), _CANDIDATES), _BLOCK
+    def suppress(self, overlap: float, faces: AppendBuffer, may_read: bool = False) -> None:
+        count = int(self.candidates.read(np.uint32, 1)[0]) if may_read else self._anchors
+        count = min(count, _CANDIDATES)
+        part = _SOFTWARE_PART if context().software else _CANDIDATES
         self._rank.run(count)
         self._suppress.set(Survivors=faces, overlap=overlap, capacity=faces.capacity)
         for first in range(0, max(count, 1), part):

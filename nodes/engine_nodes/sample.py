@@ -8,7 +8,7 @@ from engine import DrawProgram, Texture
 _PEOPLE: list[tuple[float, float, float, dict[str, Any]]] = [
     # Across, down and size, as shares of the picture; then colouring.
     (0.2, 0.53, 0.135, {"skin": (0.6, 0.4, 0.28), "hair": (0.1, 0.08, 0.08),
-                        "shirt": (0.95, 0.68, 0.2), "iris": (0.25, 0.14, 0.08), "hair_length": 0.0}),
+                        "shirt": (0.95, 0.68, 0.2), "iris": (0.25, 0.14, 0.08), "hair_length": 0}),
     (0.8, 0.52, 0.14, {"skin": (0.9, 0.7, 0.53), "hair": (0.16, 0.12, 0.13),
                        "shirt": (0.88, 0.33, 0.36), "iris": (0.3, 0.2, 0.1), "hair_length": 0.3}),
     (0.5, 0.5, 0.17, {"skin": (0.98, 0.78, 0.67), "hair": (0.55, 0.24, 0.11),

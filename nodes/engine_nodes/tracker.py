@@ -101,10 +101,10 @@ class FaceTrackerNode(Node):
     def _track(self, picture: Picture, found: Detections) -> Records:
         timeline, frame = self._timeline, picture.frame
         timeline.linker.hold, timeline.linker.memory = self.hold, self.memory
-        if frame.index == 0 and found.scout and not frame.still and self.tree.feed:
-            if picture is self.tree.picture and (feed := self.tree.feed.again()):
-                self._ahead = feed, Picture()
-                feed.read()  # this frame, which the detector has seen
+        begins = frame.index == 0 and not frame.still and picture is self.tree.picture
+        if begins and found.scout and self.tree.feed and (feed := self.tree.feed.again()):
+            self._ahead = feed, Picture()
+            feed.read()  # this frame, which the detector has seen
         if not timeline.moments:
             self._add(picture, found.with_weak())
         if self._ahead and found.scout:

@@ -32,7 +32,8 @@ def compile_model(model: Model, shape: Shape, limits: DeviceLimits, fuse: bool =
     needed = max(16 * arena_quads, weights.nbytes, output_bytes, 4 * math.prod(shape))
     if needed > limits.buffer_bytes:
         raise BackendUnavailable(
-            f"it needs a buffer of {needed >> 20} MB, and the driver allows {limits.buffer_bytes >> 20}"
+            f"it needs a buffer of {needed >> 20} MB, "
+            f"and the driver allows {limits.buffer_bytes >> 20}"
         )
     plan = {"steps": sources, "arena_bytes": 16 * max(arena_quads, 1), "outputs": shapes}
     return {"plan": np.frombuffer(json.dumps(plan).encode(), np.uint8), "weights": weights}

@@ -176,7 +176,7 @@ def _pad(op: Operator) -> Value:
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
         kept = np.arange(max(-before, 0), x.shape[axis] - max(-after, 0))
         options = {"constant_values": -1} if mode == "constant" else {}
-        table = np.pad(kept, (max(before, 0), max(after, 0)), mode, **options)  # type: ignore[call-overload]
+        table = np.pad(kept, (max(before, 0), max(after, 0)), mode, **options)
         x = take(x, axis % len(x.shape), table, fill)
     return x
 

@@ -84,7 +84,7 @@ def _pool(op: Operator) -> Value:
     return reshape(Value("pool", shape, [x], params), op.shape)
 
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Any] = {
     "floor": np.floor,
     "ceil": np.ceil,
     "round_prefer_floor": lambda position: np.ceil(position - 0.5),

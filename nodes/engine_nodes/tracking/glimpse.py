@@ -27,7 +27,8 @@ class Glimpse:
         height, width = self.pixels.shape
         columns = np.clip((xs * self.scale).astype(np.intp), 0, width - 1)
         rows = np.clip((ys * self.scale).astype(np.intp), 0, height - 1)
-        return self.pixels.take(rows[..., None] * width + columns[..., None, :]).astype(np.float32)
+        grid: Array = self.pixels.take(rows[..., None] * width + columns[..., None, :])
+        return grid.astype(np.float32)
 
     def _smooth_grid(self, centre: Array, span: Array, count: int) -> Array:
         offsets = (np.arange(2 * count) + 0.5) / (2 * count) - 0.5

@@ -7,6 +7,7 @@ import numpy as np
 from engine import Flag, Records
 
 _JOIN_SECONDS = 0.5
+_LONG_SECONDS = 1.5
 _LEAST_SIGHTINGS = 5  # fewer is a flicker, which would bury the real gaps
 
 
@@ -41,7 +42,7 @@ class Review:
             _Stretch(self._gap_starts.pop(number), end, {number}),
             self._stretches[kind],
         )
-        if self._sightings[number] < _LEAST_SIGHTINGS:
+        if self._sightings[number] < _LEAST_SIGHTINGS and end - stretch.start < _LONG_SECONDS:
             return
         while stretches and stretches[-1].end + _JOIN_SECONDS >= stretch.start:
             earlier = stretches.pop()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine import Records
-from engine_nodes.tracking.boxes import around, centres, lengths, sides, sizes, union
+from engine_nodes.tracking.boxes import Array, around, centres, lengths, sides, sizes, union
 
 _ERROR_MEMORY = 0.12
 _LEASH = 0.06  # of a face's side: the most that a smoothed point may stray
@@ -18,7 +18,9 @@ class Smoother:
 
     def __init__(self) -> None:
         self._ids = np.zeros(0, np.int32)
-        self._state = np.zeros((4, 0, 7, 2), np.float32)  # value, velocity, mean error, its size
+        self._state: Array = np.zeros(
+            (4, 0, 7, 2), np.float32
+        )  # value, velocity, mean error, its size
         self._ages = np.zeros(0, np.float32)
 
     def smooth(self, rows: Records, dt: float, strength: float) -> Records:

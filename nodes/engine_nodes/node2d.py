@@ -1,0 +1,93 @@
+"""Plain 2D nodes, whose transforms are inherited."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import Color, DrawProgram, ImageTexture, Node, Texture, export
+
+Matrix = NDArray[np.float64]
+
+
+def transform_of(
+    position: tuple[float, float], degrees: float, scale: tuple[float, float]
+) -> Matrix:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    (x, y), (wide, tall) = position, scale
+    return np.array([[cos * wide, -sin * tall, x], [sin * wide, cos * tall, y], [0, 0, 1]])
+
+
+class Node2D(Node):
+    """A place in the picture. The 2D nodes below it move, turn, scale and fade with it."""
+
+    position: tuple[float, float] = export((0, 0), doc="Pixels right and down from its parent.")
+    rotation: float = export(0.0, doc="Degrees, clockwise.")
+    scale: tuple[float, float] = export((1, 1))
+    opacity: float = export(1.0, min=0, max=1)
+
+    def own_placement(self) -> tuple[Matrix, float]:
+        """Its transform and opacity, apart from its ancestors'."""
+        return transform_of(self.position, self.rotation, self.scale), self.opacity
+
+    def placement(self) -> tuple[Matrix, float]:
+        """The matrix from its own pixels to the picture's, and its opacity there."""
+        matrix, opacity = self.own_placement()
+        for node in self.ancestors():
+            if isinstance(node, Node2D):
+                outer, share = node.own_placement()
+                matrix, opacity = outer @ matrix, opacity * share
+        return matrix, opacity
+
+    @property
+    def global_position(self) -> tuple[float, float]:
+        x, y = self.placement()[0][:2, 2].tolist()
+        return x, y
+
+
+class Drawn2D(Node2D):
+    """A 2D node that draws a texture."""
+
+    color: Color = export("white", doc="Multiplies what is drawn.")
+    pivot: tuple[float, float] = export((0.5, 0.5), doc="The point of it that sits at `position`.")
+
+    _program: DrawProgram
+
+    def start(self) -> None:
+        self._program = DrawProgram("engine/draw/quad.vert", "engine/draw/sprite.frag")
+
+    def draw(self, texture: Texture, size: tuple[float, float]) -> None:
+        matrix, opacity = self.placement()
+        if opacity > 0:
+            corner = (-self.pivot[0] * size[0], -self.pivot[1] * size[1])
+            self._program.draw(
+                self.picture.canvas,
+                1,
+                "premultiplied",
+                sprite=texture,
+                transform=matrix @ transform_of(corner, 0, size),
+                tint=self.color[:3],
+                opacity=opacity * self.color.a,
+            )
+
+
+class SpriteNode(Drawn2D):
+    """Draws a picture file, or without one a rectangle."""
+
+    texture: Path | None = export(None, restart=True)
+    size: tuple[float, float] | None = export(
+        None, min=0, doc="In pixels. By default the file's own."
+    )
+
+    def start(self) -> None:
+        super().start()
+        self._texture = ImageTexture.shared(self.texture) if self.texture else Texture(1, 1)
+        if not self.texture:
+            self._texture.clear((1, 1, 1, 1))
+
+    def render(self) -> None:
+        self.draw(self._texture, self.size or (self._texture.size if self.texture else (100, 100)))
+
+    def destroy(self) -> None:
+        del self._texture

@@ -1,0 +1,19 @@
+// What a ShaderNode gives its shader. Start yours with: #include "engine/effect.glsl"
+#include "engine/detections.glsl"
+
+uniform sampler2D PICTURE;  // with all that earlier nodes drew
+uniform vec2 RESOLUTION;
+uniform vec2 MOUSE;         // in pixels
+uniform float TIME;
+uniform mat3 TO_MODEL;      // from pixels to 0..1 across the input of the ModelNode above
+
+#if COMPUTE
+layout(rgba8) uniform image2D CANVAS;
+#define FACE detections[gl_WorkGroupID.x]  // with `over: faces`, each face gets a work group
+#else
+in vec2 UV;       // from (0, 0) at the picture's top left to (1, 1)
+in vec2 FACE_UV;  // the same across the face's box
+flat in int FACE_INDEX;
+out vec4 COLOR;
+#define FACE detections[FACE_INDEX]
+#endif
