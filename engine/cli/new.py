@@ -1,2 +1,24 @@
-def new() -> None:
-    pass
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.errors import EngineError
+
+
+def new(folder: Annotated[Path, typer.Argument(help="Where to make the project.")]) -> None:
+    """Make a working project: a scene, a script and a shader."""
+    from engine.files import ASSETS
+    from engine.scene.reference import json_schema
+
+    files = {path.name: path.read_bytes() for path in (ASSETS / "project").glob("*.*")}
+    files["scene.schema.json"] = json.dumps(json_schema(), indent=1).encode()
+    if taken := [name for name in sorted(files) if (folder / name).exists()]:
+        raise EngineError(f"{folder} already holds {', '.join(taken)}; nothing was written")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    typer.echo(f"Made {', '.join(sorted(files))}. Now run:")
+    typer.echo(f"  engine play {shlex.quote(str(folder / 'scene.yaml'))}")

@@ -1,5 +1,5 @@
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,11 +55,16 @@ def _summary(plan: "Plan", outcome: "Outcome", seconds: float) -> Iterator[str]:
         names = _some([job.name for job in outcome.skipped])
         yield f"Skipped, because an earlier run made them with the same settings: {names}"
     if plan.passed_over:
-        yield f"Passed over, as neither pictures nor videos: {_some([p.name for p in plan.passed_over])}"
+        names = _some([path.name for path in plan.passed_over])
+        yield f"Passed over, as neither pictures nor videos: {names}"
     if outcome.interrupted:
         yield "Interrupted. Run the same command again to do the rest."
     counts = [f"{len(outcome.written)} written"]
-    others = {"skipped": outcome.skipped, "failed": outcome.failed, "passed over": plan.passed_over}
+    others: dict[str, Sized] = {
+        "skipped": outcome.skipped,
+        "failed": outcome.failed,
+        "passed over": plan.passed_over,
+    }
     counts += [f"{len(items)} {label}" for label, items in others.items() if items]
     speed = f"{outcome.frames} frames in {seconds:.1f} s, {outcome.frames / seconds:.1f} frames/s"
     yield f"{', '.join(counts)}; {speed}"

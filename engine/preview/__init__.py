@@ -1,0 +1,1 @@
+"""The preview window, its inspector, and live reload."""

@@ -1,0 +1,129 @@
+"""Noticing saved files, and applying them."""
+
+import logging
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping
+from importlib.util import cache_from_source
+from pathlib import Path
+
+from engine.errors import EngineError
+from engine.gpu.resource import file_resources
+from engine.preview.merge import Blueprint, LiveScene
+from engine.scene import registry
+from engine.scene.loader import SceneLoader, files_named_by, files_read_by
+from engine.scene.tree import Tree
+
+log = logging.getLogger("engine")
+
+_SECONDS_BETWEEN_LOOKS = 0.025
+_SECONDS_BETWEEN_LISTS = 1.0
+_PLACE = re.compile(r"((?:[A-Za-z]:)?[\\/][^:\n]+):\d+")
+
+State = tuple[int, int, int] | None
+
+
+def _state(path: Path) -> State:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class Reloader:
+    """Polls the few files in use. That sees a save by renaming, and works on any file system."""
+
+    def __init__(self, tree: Tree, scene: Path, settings: Mapping[str, str]) -> None:
+        self._tree, self._path, self._settings = tree, scene, settings
+        self.scene = LiveScene(tree)
+        self.problems: dict[object, str] = {}
+        """The edits that were not applied, and why."""
+        self._scene_files = set(self.scene.blueprint.origin.files)
+        self._states: dict[Path, State] = {}
+        self._unsettled: set[Path] = set()
+        self._looked = self._listed = float("-inf")
+        self.poll()
+
+    def poll(self) -> list[Path]:
+        """Apply what has been saved, and return the files that it came from."""
+        now = time.monotonic()
+        if now - self._looked < _SECONDS_BETWEEN_LOOKS:
+            return []
+        self._looked = now
+        if now - self._listed > _SECONDS_BETWEEN_LISTS or self._tree.frame_count < 3:
+            self._list_files()
+        states = {path: _state(path) for path in self._states}
+        moving = {path for path, state in states.items() if state != self._states[path]}
+        # A file is read once it has stopped changing, because editors write in several steps.
+        saved = {path for path in self._unsettled - moving if states.get(path)}
+        self._states, self._unsettled = states, moving
+        if saved:
+            self.apply(saved)
+        return sorted(saved)
+
+    def _list_files(self) -> None:
+        self._listed = time.monotonic()
+        files = self._scene_files | files_read_by(self._tree.root) | set(self._helpers())
+        files.update(file for resource in file_resources() for file in resource.files)
+        # A broken include belongs to no program yet, but its error names it.
+        for message in [*self.problems.values(), *map(str, self._tree.errors.values())]:
+            files.update(map(Path, _PLACE.findall(message)))
+        self._states = {
+            path: self._states[path] if path in self._states else _state(path)
+            for path in map(Path.resolve, files)
+        }
+
+    def _helpers(self) -> dict[Path, str]:
+        """The modules that scripts import from beside themselves."""
+        folders = {str(file.parent) for file in self._scene_files if file.suffix == ".py"}
+        files = {
+            name: vars(module).get("__file__")
+            for name, module in list(sys.modules.items())
+            if folders and hasattr(module, "__dict__")
+        }
+        return {
+            Path(file): name
+            for name, file in files.items()
+            if file and os.path.dirname(file) in folders and Path(file).stem == name  # noqa: PTH120
+        }
+
+    def apply(self, saved: set[Path]) -> None:
+        helpers, handled = self._helpers(), set[Path]()
+        for resource in file_resources():
+            if saved.intersection(resource.files) or resource in self.problems:
+                handled.update(resource.files)
+                self._attempt(resource, resource.reload)
+        if saved & helpers.keys():
+            for file, name in helpers.items():
+                del sys.modules[name]
+                Path(cache_from_source(str(file))).unlink(missing_ok=True)
+            registry.forget_scripts()
+            self._scene_files.update(helpers)
+        if saved & self._scene_files or self._path in self.problems:
+            self._attempt(self._path, self._reload_scene)
+        for node in self._tree.root.walk():
+            if saved.difference(handled).intersection(map(Path.resolve, files_named_by(node))):
+                self._tree.restart(node)
+        self._tree.retry()
+        alive = {self._path, *file_resources()}
+        self.problems = {key: text for key, text in self.problems.items() if key in alive}
+        self._list_files()
+
+    def _attempt(self, key: object, action: Callable[[], None]) -> None:
+        try:
+            action()
+            self.problems.pop(key, None)
+        except EngineError as error:
+            self.problems[key] = str(error)
+            log.error("%s", error)
+
+    def _reload_scene(self) -> None:
+        loader = SceneLoader()
+        try:
+            edited = loader.load(self._path, self._settings)
+        finally:
+            self._scene_files |= loader.files
+        self.scene.update(Blueprint.of(edited))

@@ -1,0 +1,129 @@
+"""What the keys and the inspector's buttons do."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from engine.errors import EngineError, redact
+from engine.preview.reload import Reloader
+from engine.preview.save import save_values
+from engine.scene.clocks import WallClock
+from engine.scene.node import Node
+from engine.scene.outputs import Recording, save_screenshot
+from engine.scene.source import main_source
+from engine.scene.tree import Tree
+
+log = logging.getLogger("engine")
+
+_MESSAGE_SECONDS = 3.0
+
+
+class Session:
+    def __init__(
+        self, tree: Tree, clock: WallClock, scene: Path, settings: Mapping[str, str]
+    ) -> None:
+        self.tree, self.clock, self.scene = tree, clock, scene
+        self.reloader = Reloader(tree, scene, settings)
+        self.inspecting = self.helping = self.mirrored = False
+        self.recording: Recording | None = None
+        self.tuned: dict[tuple[Node, str], None] = {}
+        """The properties changed in the inspector since the last save."""
+        self._message, self._message_time = "", 0.0
+        self._logged: set[EngineError] = set()
+
+    def after_frame(self, new: bool) -> None:
+        if self.recording:
+            self.attempt(self._record, new)
+        for error in set(self.tree.errors.values()) - self._logged:
+            log.error("%s", error)
+        self._logged = set(self.tree.errors.values())
+        if (saved := self.reloader.poll()) and not self.reloader.problems and not self.message:
+            self.say(f"reloaded {', '.join(path.name for path in saved)}")
+
+    def _record(self, new: bool) -> None:
+        recording, self.recording = self.recording, None  # so that a failure ends it
+        assert recording is not None
+        try:
+            recording(self.tree, new)
+        except EngineError:
+            recording.close()
+            raise
+        self.recording = recording
+
+    @property
+    def message(self) -> str:
+        return self._message if time.monotonic() - self._message_time < _MESSAGE_SECONDS else ""
+
+    @property
+    def problems(self) -> list[str]:
+        """All that is wrong just now."""
+        notices = [self.tree.blanked, self.tree.feed.notice if self.tree.feed else ""]
+        found = [*self.reloader.problems.values(), *map(str, self.tree.errors.values()), *notices]
+        return [redact(text) for text in found if text]
+
+    def say(self, message: str, level: int = logging.INFO) -> None:
+        self._message, self._message_time = redact(message), time.monotonic()
+        log.log(level, "%s", message)
+
+    def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
+        """Do what the user asked; a mistake becomes a message, and the window stays."""
+        try:
+            action(*arguments)
+        except EngineError as error:
+            self.say(str(error), logging.ERROR)
+
+    def tune(self, node: Node, name: str, value: Any) -> None:
+        node.set(name, value, self.scene.parent)
+        self.tuned[node, name] = None
+
+    def save(self) -> None:
+        saved = save_values(self.tree.root, self.tuned)
+        self.tuned.clear()
+        self.reloader.apply({self.scene.resolve()})
+        self.say(f"saved {saved} value{'s' * (saved != 1)} to {self.scene}")
+
+    def toggle(self, flag: str) -> None:
+        setattr(self, flag, not getattr(self, flag))
+
+    def toggle_pause(self) -> None:
+        self.clock.paused = not self.clock.paused
+
+    @property
+    def position(self) -> float:
+        return self.tree.picture.frame.time - (self.tree.feed.start if self.tree.feed else 0)
+
+    def seek(self, seconds: float) -> None:
+        if self.tree.feed and self.tree.feed.duration:
+            self.clock.seek(self.tree.feed, seconds)
+
+    def screenshot(self) -> None:
+        path = self._new_file(".png")
+        save_screenshot(self.tree, path)
+        self.say(f"saved {path}")
+
+    def toggle_recording(self) -> None:
+        recording, self.recording = self.recording, None
+        if recording:
+            recording.close()
+            self.say(f"saved {recording.path}")
+        else:
+            self.recording = Recording(self._new_file(".mp4"))
+            self.say(f"recording to {self.recording.path}")
+
+    def _new_file(self, suffix: str) -> Path:
+        stem = f"{self.scene.stem}-{datetime.now():%Y%m%d-%H%M%S}"
+        names = (Path(f"{stem}{f'-{n}' * (n > 1)}{suffix}") for n in count(1))
+        return next(path for path in names if not path.exists())
+
+    def play_file(self, path: str) -> None:
+        if (source := main_source(self.tree.root)) is None:
+            raise EngineError("this scene has no SourceNode to play a file")
+        source.point_at(path)
+
+    def close(self) -> None:
+        if self.recording:
+            self.toggle_recording()
