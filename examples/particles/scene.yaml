@@ -1,0 +1,4 @@
+version: 1
+root:
+  name: Fountain
+  script: fountain.py
