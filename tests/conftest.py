@@ -11,9 +11,16 @@ os.environ["ENGINE_CACHE_DIR"] = _cache.name
 import pytest
 
 import toy_models
+from desktop import virtual_display
 from engine import context
+from engine.batch.batch import Batch
+from engine.batch.plan import plan_jobs
+from engine.batch.progress import ProgressDisplay
 from engine.gpu.context import close_context
+from engine.gpu.transfer import staging_pool
 from engine.inference.cuda import cuda_problem
+from engine.media.encoders import Encoding
+from helpers import scene_with
 
 
 def _folder(variable):
@@ -49,6 +56,37 @@ def backend(request):
 def spotter(tmp_path_factory):
     """A model of the UltraFace family that takes red squares for faces."""
     return toy_models.red_spotter(tmp_path_factory.mktemp("models") / "spotter.onnx")
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """A scene that draws nothing."""
+    return scene_with(tmp_path / "plain")
+
+
+@pytest.fixture(params=[False, True], ids=["swscale", "shaders"])
+def each_conversion(request, monkeypatch):
+    """Convert colours as a software renderer does, and as a GPU does."""
+    monkeypatch.setattr(context(), "software", not request.param)
+    monkeypatch.setattr(staging_pool(), "usable", request.param)
+
+
+@pytest.fixture
+def render(plain):
+    """`engine render` in this process."""
+
+    def run(source, output, **encoding):
+        batch = Batch(plain, {}, Encoding(**encoding), overwrite=True)
+        assert not batch.run(plan_jobs([str(source)], str(output)), ProgressDisplay()).failed
+        return output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def display():
+    with virtual_display() as name:
+        yield name
 
 
 @pytest.fixture

@@ -150,7 +150,7 @@ def test_kernels_keep_within_the_least_that_gl_promises(models):
         assert max(x, y) <= 65535
         if "shared vec4 scratch[" in source:
             assert 16 * int(source.split("shared vec4 scratch[")[1].split("]")[0]) <= 32768
-    with pytest.raises(EngineError, match="needs a buffer of .* MB, and the driver allows 16"):
+    with pytest.raises(EngineError, match=r"needs a buffer of .* MB, and the driver allows 16"):
         compile_model(load_model(models / LARGE[0][0]), (1, 3, 1088, 1920), DeviceLimits())
 
 

@@ -1,0 +1,104 @@
+"""Driving the real window under Xvfb with xdotool."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def virtual_display():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool; make test installs them")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "1400x900x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as server:
+        try:
+            yield f":{server.stdout.readline().strip()}"
+        finally:
+            server.terminate()
+
+
+class Window:
+    def __init__(self, display, folder, *arguments):
+        self.display, self._log = display, folder / "window.log"
+        self._environment = os.environ | {"DISPLAY": display}
+        with self._log.open("w") as log:
+            command = [sys.executable, "-m", "engine", "play", *map(str, arguments)]
+            self.process = subprocess.Popen(command, cwd=folder, env=self._environment, stderr=log)
+
+    def __enter__(self):
+        self.id = until(
+            lambda: (
+                self.process.poll() is not None
+                or self.xdo("search", "--onlyvisible", "--name", "Facestage")
+            )
+        )
+        assert self.process.poll() is None, self.log
+        self.xdo("windowmove", "--sync", self.id, 0, 0)
+        self.xdo("windowfocus", self.id)
+        self.xdo("mousemove", 1270, 5)
+        return self
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGINT)
+        try:
+            self.process.wait(15)
+        finally:
+            self.process.kill()
+        assert "Traceback" not in self.log, self.log
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def xdo(self, *arguments):
+        command = ["xdotool", *map(str, arguments)]
+        return subprocess.run(
+            command, env=self._environment, capture_output=True, text=True
+        ).stdout.strip()
+
+    def slowly(self, *steps):
+        """Leave frames between steps, as a hand would."""
+        for step in steps:
+            self.xdo(*step.split())
+            time.sleep(0.25)
+
+    def click(self, x, y):
+        self.slowly(f"mousemove {x} {y}", "mousedown 1", "mouseup 1")
+
+    def grab(self):
+        return ImageGrab.grab(xdisplay=self.display)
+
+    def shows(self, x, y, color):
+        return np.abs(np.subtract(self.grab().getpixel((x, y)), color)).max() <= 3
+
+    def wait_for(self, x, y, color):
+        until(lambda: self.process.poll() is not None or self.shows(x, y, color))
+        assert self.process.poll() is None, self.log

@@ -1,0 +1,282 @@
+"""Masks, exemptions, failing closed, and the anonymiser's targets."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+import hardship
+from engine import DetectionsFile, EngineError, Frame, InputEvent, Node, Tree
+from engine_nodes.mask import FaceMaskNode
+from engine_nodes.tracker import FaceTrackerNode
+from helpers import (
+    Given,
+    decoded,
+    difference,
+    engine,
+    exact_rgb,
+    lines,
+    make_video,
+    nested,
+    noise,
+    records,
+    texture,
+    write,
+)
+from test_scene_files import mutated
+from test_tracker import BACKDROP, box
+from toy_models import with_red_squares
+
+SOLID = ("--set", "Mask.mode=solid")
+
+
+def masked(picture, boxes, **properties):
+    given = Given()
+    given.found = records(boxes)
+    with Tree(nested(given, FaceMaskNode(**properties))) as tree:
+        return tree.process(picture).image
+
+
+def is_black(image, x, y):
+    return not image[y - 8 : y + 8, x - 8 : x + 8, :3].any()
+
+
+@pytest.mark.parametrize("mode", ["blur", "pixelate", "solid"])
+@pytest.mark.parametrize("side", [24, 400])
+def test_no_detail_comes_through_at_any_size(mode, side):
+    """Two faces that differ in stripes a twelfth of their width give the same mask."""
+    stripes = np.where(np.arange(2 * side) * 24 // side % 2, 200, 50).astype(np.uint8)
+    first = np.broadcast_to(stripes[None, :, None], (2 * side, 2 * side, 3)).copy()
+    inside = np.s_[side // 2 : -side // 2, side // 2 : -side // 2]
+    results = [
+        masked(each, [box(side, side, side)], mode=mode)[inside] for each in (first, 250 - first)
+    ]
+    assert difference(*results) < 0.2 * difference(first, 250 - first)
+    assert np.abs(np.diff(results[0].astype(int), axis=1)).mean() < 6
+
+
+def test_a_solid_mask_is_an_opaque_black_oval_even_on_transparency():
+    picture = np.dstack([noise(200, 200) | 1, np.full((200, 200), 9, np.uint8)])
+    image = masked(picture, [box(100, 100, 50)], mode="solid", color="#00000010")
+    radius = np.hypot(*(np.mgrid[0:200, 0:200] - 99.5))
+    assert (image[radius < 51.9] == (0, 0, 0, 255)).all()
+    assert (image == picture)[radius > 52.1].all()
+
+
+def test_a_face_wholly_in_the_spared_region_is_shown():
+    image = masked(
+        BACKDROP, [box(50, 50), box(125, 160)], mode="solid", spare_region=(0, 0, 130, 240)
+    )
+    assert (is_black(image, 50, 50), is_black(image, 125, 160)) == (False, True)
+
+
+@pytest.fixture
+def rig():
+    given, tracker, mask = Given(), FaceTrackerNode(), FaceMaskNode(mode="solid", spare_ids=[1])
+    with Tree(nested(given, tracker, mask)) as tree:
+
+        def see(*boxes, picture=BACKDROP):
+            given.found = records(boxes)
+            return tree.process(picture).image
+
+        see.tree, see.given, see.mask = tree, given, mask
+        yield see
+
+
+def with_people(*places):
+    picture = BACKDROP.copy()
+    for person, x in places:
+        picture[96:144, x - 24 : x + 24] = texture(48, 48, seed=20 + person)
+    return picture
+
+
+@pytest.mark.parametrize("doubt", ["crossing", "gap", "swap", "cut"])
+def test_an_exemption_never_passes_to_another_person(rig, doubt):
+    def show(*places):
+        return rig(*(box(x, 120) for _, x in places), picture=with_people(*places))
+
+    for _ in range(10):
+        image = show((0, 60), (1, 260))
+    assert (is_black(image, 60, 120), is_black(image, 260, 120)) == (False, True)
+    if doubt == "crossing":
+        for x in [*range(260, 60, -5), 62]:
+            assert is_black(show((0, 60), (1, x)), x, 120)
+    for _ in range(20 * (doubt == "gap")):
+        show()
+    picture = with_people((0 if doubt == "gap" else 1, 60))
+    for _ in range(5):
+        assert is_black(
+            rig(box(60, 120), picture=picture[::-1].copy() if doubt == "cut" else picture), 60, 120
+        )
+
+
+def test_clicking_a_face_spares_it(rig):
+    rig.mask.spare_ids = []
+    for expected in (True, False, True):
+        assert is_black(rig(box(60, 120), box(200, 120)), 200, 120) == expected
+        rig.tree.send_input(InputEvent("mouse_down", (205, 125), button="left"))
+
+
+def test_smoothing_never_uncovers_a_fast_face(rig):
+    rig.mask.spare_ids, rng = [], np.random.default_rng(0)
+    for _ in range(60):
+        x, y = rng.integers(130, 190), rng.integers(90, 150)
+        visible, _ = hardship.judge(rig(box(x, y)), [(x - 20, y - 20, 40, 40)])
+        assert visible == [False]
+
+
+@pytest.mark.parametrize("fault", ["bystander", "detector", "stale", "switched off"])
+def test_any_failure_blanks_the_picture(rig, fault):
+    class Faulty(Node):
+        def update(self, dt):
+            raise ValueError
+
+    rig.tree.keep_going = True
+    assert rig(box(60, 60)).any()
+    if fault == "bystander":
+        rig.given.add_child(Faulty())
+    elif fault == "detector":
+        rig.given.detections.write = None
+    elif fault == "stale":
+        rig.given.detections.write = lambda *_: None
+    else:
+        rig.given.children[0].enabled = False
+    assert not rig(box(60, 60)).any()
+    assert "blank" in rig.tree.blanked
+
+
+def test_an_overflow_masks_everything():
+    given, mask = Given(), FaceMaskNode(mode="solid")
+    given.found = records([box(20, 20, 10)])
+    with Tree(nested(given, mask)) as tree:
+        tree.process(BACKDROP)
+        given.detections.buffer.write(np.array([1], np.uint32), 8)
+        mask.render()
+        assert not tree.picture.canvas.read()[..., :3].any()
+
+
+def test_a_recording_ends_blank_when_a_node_fails(spotter, tmp_path):
+    write(
+        tmp_path / "fail.py",
+        "from engine import Node\nclass Fail(Node):\n def "
+        "render(self): assert self.picture.frame.index < 3",
+    )
+    scene = write(
+        tmp_path / "s.yaml",
+        "version: 1\nroot: {scene: anonymize, source: sample, children: [{script: fail.py}]}",
+    )
+    engine(
+        "play",
+        scene,
+        "--headless",
+        "--set",
+        f"Detector.model={spotter}",
+        "--record",
+        tmp_path / "r.mp4",
+        status=1,
+    )
+    frames = [exact_rgb(frame) for frame in decoded(tmp_path / "r.mp4")]
+    assert (frames[0].max() > 100, frames[-1].max() < 5) == (True, True)
+
+
+def test_a_miss_is_fixed_by_hand_and_played_back(spotter, tmp_path):
+    frames = [with_red_squares((320, 240), [(40, 80)] * (not 10 <= n < 14), 32) for n in range(20)]
+    video, log = make_video(tmp_path / "v.mp4", frames), tmp_path / "d.jsonl"
+    summary = engine(
+        "render",
+        "anonymize",
+        video,
+        "-o",
+        tmp_path / "1.mp4",
+        "--set",
+        f"Detector.model={spotter}",
+        "--detections",
+        log,
+    )
+    assert "review 0:00.40 to 0:00.56: bridged, id 1" in summary
+    edited = lines(log)
+    edited[7]["faces"].append({"box": box(250, 180)})
+    log.write_bytes(b"\xef\xbb\xbf" + "\r\n\r\n".join(map(json.dumps, edited)).encode())
+    engine(
+        "render",
+        "anonymize",
+        video,
+        "-o",
+        tmp_path / "2.mp4",
+        "--set",
+        f"Detector.playback={log}",
+        *SOLID,
+    )
+    for number, frame in enumerate(map(exact_rgb, decoded(tmp_path / "2.mp4"))):
+        assert frame[96, 56].max() < 12
+        assert (frame[180, 250].max() < 12) == (number == 7)
+    log.write_text("\n".join(map(json.dumps, edited[:-1])))
+    assert "no line for frame 19" in engine(
+        "render",
+        "anonymize",
+        video,
+        "-o",
+        tmp_path / "3.mp4",
+        "--set",
+        f"Detector.playback={log}",
+        status=1,
+    )
+    assert not (tmp_path / "3.mp4").exists()
+    two = (
+        "render",
+        "anonymize",
+        video,
+        tmp_path / "1.mp4",
+        "-o",
+        tmp_path / "out",
+        "--set",
+        f"Detector.model={spotter}",
+    )
+    assert "someone else in each file" in engine(*two, "--set", "Mask.spare_ids=1", status=1)
+
+
+def test_fuzzed_detection_files_are_read_or_refused(tmp_path):
+    face = {"box": [1, 2, 30, 40], "score": 0.5, "id": 3, "landmarks": [[1, 2]] * 5}
+    original = "".join(
+        json.dumps({"source": "a", "frame": n, "time": n, "faces": [face]}) + "\n" for n in range(3)
+    )
+    rng, path, read = random.Random(3), tmp_path / "d.jsonl", 0
+    for _ in range(1500):
+        path.write_text(
+            mutated(
+                original, rng, [*'[]{}:,"-\n\0 9', "", "NaN", "1e999", "null", "9" * 30, "[" * 999]
+            )
+        )
+        try:
+            found = DetectionsFile(path).records(Frame((1, 1), source="a", index=1))
+        except EngineError as error:
+            assert str(error).startswith(f"{path}:")
+        else:
+            assert np.isfinite(found["cover"]).all()
+            read += 1
+    assert read > 5
+
+
+def test_the_anonymiser_meets_its_targets_on_photos(models, data, tmp_path):
+    engine("render", "anonymize", data / "photos", "-o", tmp_path, *SOLID)
+    missed, stray = hardship.judge_photos(tmp_path, data / "photos.labels.json")
+    assert len(missed) <= 54
+    assert sum(level != "hard" for level in missed) <= 12
+    assert stray <= 7.2
+
+
+@pytest.mark.parametrize("kinds", ["", "occluders jumps blackouts", "tilts"])
+def test_no_frame_of_the_labelled_clip_is_left_visible(models, data, tmp_path, kinds):
+    frames, boxes = hardship.harder(*hardship.labelled_clip(data / "video"), kinds, seed=11)
+    engine(
+        "render",
+        "anonymize",
+        hardship.write_frames(tmp_path / "in.mp4", frames),
+        "-o",
+        tmp_path / "out.mp4",
+        *SOLID,
+    )
+    shown, stray = hardship.judge_clip(tmp_path / "out.mp4", boxes)
+    assert shown == []
+    assert kinds or stray <= 9

@@ -1,0 +1,153 @@
+"""Ids, smoothing, cuts and hindsight, on made-up detections."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from engine import Flag, Tree
+from engine_nodes.tracker import FaceTrackerNode
+from engine_nodes.tracking.matching import assign, near_pairs
+from engine_nodes.tracking.review import Review
+from engine_nodes.tracking.timeline import Timeline
+from helpers import Given, nested, records, texture
+
+BACKDROP = texture(320, 240)
+
+
+def box(x, y, side=40):
+    return [x - side / 2, y - side / 2, x + side / 2, y + side / 2]
+
+
+@pytest.fixture
+def rig():
+    given, tracker = Given(), FaceTrackerNode()
+    with Tree(nested(given, tracker)) as tree:
+
+        def see(*boxes, picture=BACKDROP, **fields):
+            given.found = records(boxes, **fields)
+            return tree.process(picture).faces
+
+        see.tracker = tracker
+        yield see
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_matching_equals_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    points, others, reach = rng.random((5, 2)), rng.random((5, 2)), rng.random(5) * 0.7
+    rows, columns, distances = near_pairs(points, reach, others)
+    table = np.linalg.norm(points[:, None] - others, axis=2)
+    assert sorted(zip(rows, columns, strict=True)) == list(
+        zip(*np.nonzero(table <= reach[:, None]), strict=True)
+    )
+    gains = np.where(table <= reach[:, None], 1 - table, 0)
+    best = max(gains[range(5), order].sum() for order in itertools.permutations(range(5)))
+    assert gains[assign(rows, columns, distances, worth=1)].sum() == pytest.approx(best)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ids_survive_a_crossing(rig, seed):
+    rng = np.random.default_rng(seed)
+    speed, lift = rng.uniform(2, 6), rng.uniform(0, 8)
+    for step in range(int(220 / speed)):
+        a, b = 50 + speed * step, 270 - speed * step
+        boxes = [box(a, 120), box(b, 120 + lift)][: 1 if abs(a - b) < 22 else 2]
+        faces = rig(*(boxes + rng.normal(0, 0.7, (len(boxes), 4))))
+        if abs(a - b) > 40:
+            assert {face.id: round((face.center[0] - b) / (a - b)) for face in faces} == {
+                1: 1,
+                2: 0,
+            }
+
+
+def test_still_at_rest_and_no_lag_in_motion(rig):
+    rng = np.random.default_rng(0)
+    raw = box(100, 100, 80) + rng.normal(0, 0.6, (300, 4))
+    smooth = np.array([rig(each)[0].box for each in raw])
+    assert np.diff(smooth[60:], axis=0).std() < np.diff(raw, axis=0).std() / 5
+    lags = [
+        100 + 3 * n - rig(box(100 + 3 * n, 100, 80) + rng.normal(0, 0.6, 4))[0].center[0]
+        for n in range(40)
+    ]
+    assert np.mean(lags) < 1
+    assert max(lags) < 6
+
+
+def test_signals_short_losses_and_weak_detections(rig):
+    events = []
+    rig.tracker.face_entered.connect(lambda face: events.append(("in", face.id)))
+    rig.tracker.face_exited.connect(lambda face: events.append(("out", face.id)))
+    rig.tracker.memory = 2
+    assert rig(box(200, 100), scores=0.2, flags=Flag.WEAK) == []
+    for _ in range(10):
+        rig(box(100, 100))
+    assert all([(face.id, face.bridged) for face in rig()] == [(1, True)] for _ in range(8))
+    for _ in range(120):
+        [face] = rig(box(100, 100), scores=0.2, flags=Flag.WEAK)
+    assert (face.id, face.bridged, events) == (1, False, [("in", 1)])
+    assert [rig() for _ in range(70)][-1] == []
+    assert events == [("in", 1), ("out", 1)]
+
+
+def test_a_cut_resets_but_a_blackout_a_flash_or_a_jump_does_not(rig):
+    for _ in range(8):
+        rig(box(100, 100))
+    rig(picture=0 * BACKDROP)
+    assert rig(box(100, 100), picture=BACKDROP // 2 + 127)[0].id == 1
+    [carried] = rig(picture=np.roll(BACKDROP, 60, axis=1))
+    assert carried.center == pytest.approx((160, 100), abs=5)
+    assert [face.id for face in rig(box(160, 100), picture=texture(320, 240, seed=5))] == [2]
+
+
+def test_a_half_hidden_face_is_followed_with_no_detection(rig):
+    face, cover = texture(72, 72, seed=3), texture(84, 36, seed=4)
+    for step in range(130):
+        x, picture = 60 + int(80 * (1 - np.cos(step / 25))), BACKDROP.copy()
+        picture[84:156, x - 36 : x + 36] = face
+        if step >= 15:
+            picture[120:156, x - 42 : x + 42] = cover
+        [found] = rig(*[box(x, 120, 56)] * (step < 15), picture=picture)
+        assert found.center == pytest.approx((x, 120), abs=10)
+
+
+def with_hindsight(sightings, count):
+    ids = itertools.count(1)
+    timeline, review = (
+        Timeline(1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)])),
+        Review(),
+    )
+    for frame in range(count):
+        timeline.add(
+            frame, frame / 25, records([sightings[frame]] if frame in sightings else []), None
+        )
+    shown = [timeline.take() for _ in range(count)]
+    for frame, rows in enumerate(shown):
+        review.note(frame / 25, rows)
+    return shown, review.lines()
+
+
+def test_hindsight_covers_before_the_first_detection_and_across_gaps():
+    def true_box(frame):
+        return box(100 + frame / 2, 100)
+
+    shown, review = with_hindsight(
+        {n: true_box(n) for n in [*range(40, 60), *range(160, 180)]}, 250
+    )
+    for frame in range(20, 200):
+        [cover] = shown[frame]["cover"]
+        assert (cover[:2] <= np.add(true_box(frame)[:2], 8)).all()
+        assert (cover[2:] >= np.add(true_box(frame)[2:], -8)).all()
+    assert len(shown[5]) == len(shown[240]) == 0
+    assert review == [
+        "review 0:02.40 to 0:06.40: bridged, id 1",
+        "review 0:07.20 to 0:08.20: lost, id 1",
+    ]
+
+
+def test_a_flicker_leaves_only_a_short_trace():
+    ids = itertools.count(1)
+    timeline = Timeline(1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)]))
+    for frame in range(100):
+        timeline.add(frame, frame / 25, records([box(50, 50)] * (frame == 50), scores=0.3), None)
+    assert [frame for frame in range(100) if len(timeline.take())] == [48, 49, 50, 51, 52]
