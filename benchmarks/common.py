@@ -1,12 +1,20 @@
 """What the benchmarks share: timing, reporting and inputs."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
+from contextlib import suppress
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import av
 import numpy as np
+import psutil
 
 from engine_nodes.families import MODELS
 
@@ -40,3 +48,51 @@ def data_path(name):
     if "ENGINE_TEST_DATA" not in os.environ:
         raise SystemExit("Set ENGINE_TEST_DATA to a folder with photos/ and video/.")
     return Path(os.environ["ENGINE_TEST_DATA"]) / name
+
+
+ENGINE = [sys.executable, "-m", "engine"]
+
+
+def command(*arguments):
+    """Run a whole command. Gives its seconds and its peak memory in MB."""
+    with tempfile.TemporaryFile("w+") as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log)
+        peak, watched = 0, psutil.Process(process.pid)
+        with suppress(psutil.Error):  # getrusage would report this process's own peak
+            while process.poll() is None:
+                peak = max(peak, watched.memory_info().rss)
+                time.sleep(0.005)
+        if process.wait():
+            log.seek(0)
+            raise SystemExit(log.read())
+        return time.perf_counter() - began, peak / 2**20
+
+
+def looped_video(path, pictures, count):
+    """Encodes a few pictures once, and repeats their packets to make a long file quickly."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 30, {"preset": "veryfast", "crf": "22", "bf": "0"})
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.thread_type = "AUTO"
+        packets = [
+            p for picture in pictures for p in stream.encode(av.VideoFrame.from_ndarray(picture))
+        ]
+        packets = [(bytes(p), p.is_keyframe) for p in [*packets, *stream.encode(None)]]
+        for number in range(count):
+            data, key = packets[number % len(packets)]
+            packet = av.Packet(data)
+            packet.is_keyframe, packet.stream = key, stream
+            packet.pts = packet.dts = number
+            packet.duration, packet.time_base = 1, Fraction(1, 30)
+            file.mux(packet)
+    return path
+
+
+def street(size, count=40):
+    with av.open(str(data_path("video/facenet_street.mp4"))) as file:
+        frames = islice(file.decode(video=0), count)
+        return [frame.to_ndarray(format="rgb24", width=size[0], height=size[1]) for frame in frames]
+
+
+SIZES = {"360p": (640, 360), "1080p": (1920, 1080), "4K": (3840, 2160)}

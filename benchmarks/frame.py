@@ -17,7 +17,7 @@ FRAMES = 24
 class Replay:
     """Stands in for a decoder: it hands over frames that are already in host memory."""
 
-    name, count, duration = "replay", 0, None
+    name, count, start, duration = "replay", 0, 0, None
 
     def __init__(self, video):
         self.wants = device_wants()

@@ -5,6 +5,7 @@ import json
 import av
 import cv2
 import numpy as np
+from PIL import Image
 
 
 def read_frames(path):
@@ -105,3 +106,15 @@ def judge_clip(path, boxes):
     ]
     shown = [number for number, (visible, _) in enumerate(results) if visible[0]]
     return shown, 100 * np.mean([stray for _, stray in results])
+
+
+def judge_photos(folder, labels):
+    """The difficulty level of each face that shows, and the mean stray percentage."""
+    missed, strays = [], []
+    for name, faces in json.loads(labels.read_text()).items():
+        visible, stray = judge(
+            np.asarray(Image.open(folder / name)), [face["box"] for face in faces]
+        )
+        missed += [face["level"] for face, shows in zip(faces, visible, strict=True) if shows]
+        strays.append(stray)
+    return [level for level in missed if level in ("easy", "medium", "hard")], 100 * np.mean(strays)

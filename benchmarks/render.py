@@ -1,0 +1,49 @@
+"""`engine render face` beside PyAV alone, whole commands; and unpaced play of 1080p video."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from common import ENGINE, SIZES, command, looped_video, row, street
+from engine import context
+
+UNPACED = """
+import sys
+from engine import Tree, context, load_scene
+from engine.scene import clocks, loop
+with Tree(load_scene("face", {"Source.source": sys.argv[1]})) as tree:
+    loop.run(tree, clocks.FrameClock(), [lambda *_: context().finish()])
+"""
+
+
+def main():
+    counts = (
+        {"360p": 1500, "1080p": 400, "4K": 100}
+        if context().software
+        else {"360p": 4000, "1080p": 2700, "4K": 750}
+    )
+    print(context().renderer)
+    row("Size", "Frames", "PyAV alone, fps", "engine render, fps", "Share", "Peak MB")
+    with tempfile.TemporaryDirectory() as name:
+        out = Path(name, "out.mp4")
+        render = [*ENGINE, "render", "face", "-o", out, "--overwrite", "--codec", "libx264"]
+        command(*render, looped_video(Path(name, "warm.mp4"), street((64, 36), 2), 2))
+        for label, size in SIZES.items():
+            count = counts[label]
+            video = looped_video(Path(name, f"{label}.mp4"), street(size), count)
+            limit, _ = command(sys.executable, Path(__file__).with_name("transcode.py"), video, out)
+            seconds, memory = command(*render, video)
+            row(
+                label,
+                count,
+                f"{count / limit:.0f}",
+                f"{count / seconds:.0f}",
+                f"{limit / seconds:.0%}",
+                f"{memory:.0f}",
+            )
+        seconds, memory = command(sys.executable, "-c", UNPACED, Path(name, "1080p.mp4"))
+        print(f"1080p play, unpaced: {counts['1080p'] / seconds:.0f} fps, {memory:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,15 @@
+"""The limit for `engine render`: PyAV decodes and encodes with its settings, and does no more."""
+
+import sys
+
+import av
+
+with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as target:
+    video = source.streams.video[0]
+    stream = target.add_stream("libx264", video.average_rate, {"crf": "18", "preset": "veryfast"})
+    stream.width, stream.height = video.width, video.height
+    video.thread_type = stream.thread_type = "AUTO"
+    for frame in source.decode(video):
+        frame.pict_type = 0
+        target.mux(stream.encode(frame))
+    target.mux(stream.encode(None))
