@@ -56,7 +56,7 @@ def whole_file(path: Path) -> Iterator[Path]:
                 if not os.path.samestat(identity, scratch.stat()):
                     raise EngineError(f"{path}: another process is writing this file")
                 held.close()
-                if path.exists():
+                if os.name == "posix" and path.exists():
                     shutil.copymode(path, scratch)
                 scratch.replace(path)
             finally:

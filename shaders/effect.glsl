@@ -16,4 +16,12 @@ in vec2 FACE_UV;  // the same across the face's box
 flat in int FACE_INDEX;
 out vec4 COLOR;
 #define FACE detections[FACE_INDEX]
+
+// COLOR starts as the picture, as in Godot.
+void effect_main();
+void main() {
+    COLOR = texture(PICTURE, UV);
+    effect_main();
+}
+#define main effect_main
 #endif

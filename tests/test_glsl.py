@@ -154,6 +154,15 @@ def test_kernels_keep_within_the_least_that_gl_promises(models):
         compile_model(load_model(models / LARGE[0][0]), (1, 3, 1088, 1920), DeviceLimits())
 
 
+def test_a_form_whose_shape_onnx_gets_wrong_is_refused(tmp_path):
+    graph = Graph((1, 2, 5, 5))
+    pooled = graph.op(
+        "MaxPool", "x", kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4, ceil_mode=1
+    )
+    with pytest.raises(EngineError, match="wholly in the padding"):
+        check_graph(graph, [graph.op("GlobalAveragePool", pooled)], tmp_path)
+
+
 def test_an_unknown_operator_is_named_and_auto_moves_on(tmp_path, monkeypatch, caplog):
     graph = Graph((1, 3, 4, 4))
     model = load_model(graph.save(tmp_path / "m.onnx", graph.op("LRN", "x", size=3)))
@@ -177,7 +186,7 @@ def test_a_damaged_cache_is_made_again(spotter, tmp_path, monkeypatch):
     model, tensor = load_model(spotter), np.random.default_rng(0).random((1, 3, 120, 160), "f4")
     monkeypatch.setenv("ENGINE_CACHE_DIR", str(tmp_path))
     GlslNetwork(model, tensor.shape)
-    [entry] = (tmp_path / "compiled").iterdir()
+    [entry] = (path for path in (tmp_path / "compiled").iterdir() if "plan" in np.load(path))
     sound = entry.read_bytes()
     for damaged in (b"", sound[:500], sound[:-3000] + bytes(1000) + sound[-2000:]):
         entry.write_bytes(damaged)

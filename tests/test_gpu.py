@@ -52,6 +52,19 @@ def test_append_buffers_and_inputs_by_name(tmp_path):
     assert len(more.read_items()) == 4 * 64 // 2
 
 
+def test_uniform_arrays_keep_their_defaults_and_may_be_partly_used(tmp_path):
+    text = """layout(local_size_x = 1) in;
+        buffer Out { float sum; };
+        uniform float w[4] = float[](1.0, 2.0, 3.0, 4.0);
+        void main() { sum = 10.0 * w[0] + w[1]; }"""
+    path, out = write(tmp_path / "w.comp", text), Buffer(4)
+    first, second = ComputeProgram(path), ComputeProgram(path)
+    first.run(1, Out=out, w=[7, 8, 9, 9])
+    assert out.read()[0] == 78
+    second.run(1, Out=out)
+    assert out.read()[0] == 12
+
+
 def test_wrong_inputs_are_named(tmp_path):
     program = ComputeProgram(write(tmp_path / "evens.comp", EVENS))
     with pytest.raises(EngineError, match="no input named 'bellow'; did you mean 'below'"):

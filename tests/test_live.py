@@ -177,7 +177,7 @@ def test_with_no_camera_auto_says_so_and_plays_the_sample(monkeypatch, plain, ca
 @pytest.fixture
 def fake_time(monkeypatch):
     fake = SimpleNamespace(now=100.0)
-    fake.monotonic, fake.sleep = (
+    fake.perf_counter, fake.sleep = (
         lambda: fake.now,
         lambda seconds: setattr(fake, "now", fake.now + seconds),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hardship
-from engine import DetectionsFile, EngineError, Frame, InputEvent, Node, Tree
+from engine import DetectionsFile, EngineError, Frame, InputEvent, Node, Tree, load_scene
 from engine_nodes.mask import FaceMaskNode
 from engine_nodes.tracker import FaceTrackerNode
 from helpers import (
@@ -21,6 +21,7 @@ from helpers import (
     nested,
     noise,
     records,
+    scene_with,
     texture,
     write,
 )
@@ -126,7 +127,9 @@ def test_smoothing_never_uncovers_a_fast_face(rig):
         assert visible == [False]
 
 
-@pytest.mark.parametrize("fault", ["bystander", "detector", "stale", "switched off"])
+@pytest.mark.parametrize(
+    "fault", ["bystander", "detector", "stale", "switched off", "freed", "removed"]
+)
 def test_any_failure_blanks_the_picture(rig, fault):
     class Faulty(Node):
         def update(self, dt):
@@ -140,10 +143,35 @@ def test_any_failure_blanks_the_picture(rig, fault):
         rig.given.detections.write = None
     elif fault == "stale":
         rig.given.detections.write = lambda *_: None
+    elif fault == "freed":
+        rig.given.children[0].queue_free()
+    elif fault == "removed":
+        rig.given.remove_child(rig.given.children[0])
     else:
         rig.given.children[0].enabled = False
     assert not rig(box(60, 60)).any()
     assert "blank" in rig.tree.blanked
+
+
+def test_used_nodes_are_refused_and_not_run_as_an_empty_tree():
+    root = nested(Given(), FaceMaskNode())
+    with Tree(root) as tree:
+        tree.process(BACKDROP)
+    with pytest.raises(EngineError, match="closed"):
+        tree.process(BACKDROP)
+    with pytest.raises(EngineError, match="has been in a tree already"):
+        Tree(root)
+
+
+def test_an_instanced_anonymiser_masks_the_picture_that_is_shown(spotter, tmp_path):
+    picture = with_red_squares((160, 120), [(60, 60)], 16)
+    scene = scene_with(tmp_path, "{name: Hide, scene: anonymize}")
+    settings = {"Detector.model": spotter, "Mask.mode": "solid"}
+    with Tree(load_scene(scene, settings)) as tree:
+        assert is_black(tree.process(picture).image, 68, 68)
+    apart = load_scene(scene, settings | {"Hide.source": "sample"})
+    with pytest.raises(EngineError, match="masks a second source"), Tree(apart) as tree:
+        tree.process(picture)
 
 
 def test_an_overflow_masks_everything():

@@ -218,6 +218,23 @@ def test_no_reload_or_error_shows_a_face(open_project, spotter):
         project.edit(name, bad, good)
         assert (project.session.problems, project.shown[-1][0, 0, 0]) == ([], 90)
     assert not np.array(project.shown)[:, 60:76, 60:76].any()
+    project.session.tune(project.node("Mask"), "enabled", False)
+    project.session.save()
+    assert "enabled" not in project.path.read_text()
+
+
+def test_a_file_that_was_missing_and_a_helper_in_a_subfolder(project):
+    project.edit("scene.yaml", "script: mine.py", "script: later.py")
+    assert "there is no file" in project.session.problems[0]
+    write(project.folder / "words_of_mine" / "some.py", "WORD = '1'")
+    write(
+        project.folder / "later.py",
+        SCRIPT.replace("import helper", "import words_of_mine.some as helper"),
+    )
+    project.run()
+    assert (project.session.problems, project.node("Mine").said) == ([], "one1")
+    project.edit("words_of_mine/some.py", "1", "2")
+    assert project.node("Mine").said == "one2"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

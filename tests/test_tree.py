@@ -1,5 +1,6 @@
 """The lifecycle, signals, groups, paths and properties."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Literal
 
@@ -259,6 +260,22 @@ def test_properties_are_typed():
 def test_wrong_values_are_refused(name, value, cause):
     with pytest.raises(EngineError, match=cause):
         setattr(Tunable(), name, value)
+
+
+def test_enums_are_choices_and_a_bad_path_changes_nothing(family):
+    class Weather(Enum):
+        DRY = "dry"
+        WET = "wet"
+
+    class Outdoors(Node):
+        weather: Weather = export(Weather.DRY)
+
+    assert Outdoors(weather="wet").weather is Weather.WET
+    _, a, b, *_ = family
+    b.picture_from = ".."
+    with pytest.raises(EngineError):
+        b.picture_from = "Nope"
+    assert (b.picture_from, b._links) == (a, {"picture_from": ".."})
 
 
 def test_a_subclass_can_change_a_default():

@@ -1,6 +1,7 @@
 """The `engine` command. Each command's module imports the engine only once it runs."""
 
 import gc
+import io
 import logging
 import signal
 import sys
@@ -34,6 +35,8 @@ def main() -> None:
     log.addHandler(_ToStderr())
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not end a run
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and no garbage; scanning them would take a sixth of a launch.
     gc.set_threshold(200_000)

@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,5 +22,6 @@ def new(folder: Annotated[Path, typer.Argument(help="Where to make the project."
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+    quote = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     typer.echo(f"Made {', '.join(sorted(files))}. Now run:")
-    typer.echo(f"  engine play {shlex.quote(str(folder / 'scene.yaml'))}")
+    typer.echo(f"  engine play {quote([str(folder / 'scene.yaml')])}")

@@ -9,7 +9,7 @@ import typer
 
 from engine.cli.options import DetectionsPath, Scene, Settings, parse_settings
 from engine.errors import EngineError
-from engine.files import whole_file
+from engine.files import SCENES, whole_file
 
 if TYPE_CHECKING:
     from engine.scene.node import Node
@@ -73,7 +73,9 @@ def play(
             from engine.preview.window import Preview
 
             assert isinstance(clock, WallClock)
-            sinks.append(stack.enter_context(Preview(tree, clock, path, overrides)))
+            preview = stack.enter_context(Preview(tree, clock, path, overrides))
+            preview.session.read_only = not Path(scene).is_file() and path.parent == SCENES
+            sinks.append(preview)
         try:
             with _quitting_on_interrupt(tree):
                 done = loop.run(tree, clock, sinks, frames)

@@ -143,6 +143,9 @@ def open_context(title: str | None = None) -> Context:
         raise EngineError(
             f"OpenGL 4.3 is needed, but this is {version[0]}.{version[1]}. {_DRIVER_FIX}"
         )
+    if _integer(gl.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS) < 2:
+        window.close()
+        raise EngineError(f"this GPU's vertex shaders cannot read storage buffers. {_DRIVER_FIX}")
     _current = Context(window)
     return _current
 

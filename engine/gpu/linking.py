@@ -16,41 +16,51 @@ from engine.gpu.source import ShaderError, ShaderSource
 
 # A GL type's name, the suffix of its glUniform function, its element type and element count.
 _VALUE_TYPES = [
-    (f"GL_{base}{vector}", f"{length}{letter}v", dtype, length)
-    for base, letter, dtype in [
-        ("FLOAT", "f", np.float32),
-        ("INT", "i", np.int32),
-        ("BOOL", "i", np.int32),
-        ("UNSIGNED_INT", "ui", np.uint32),
+    (f"GL_{base}{vector}", f"{length}{letter}", element, length)
+    for base, letter, element in [
+        ("FLOAT", "f", float),
+        ("INT", "i", int),
+        ("BOOL", "i", int),
+        ("UNSIGNED_INT", "ui", int),
     ]
     for length, vector in enumerate(["", "_VEC2", "_VEC3", "_VEC4"], 1)
-] + [(f"GL_FLOAT_MAT{side}", f"Matrix{side}fv", np.float32, side * side) for side in (2, 3, 4)]
+] + [(f"GL_FLOAT_MAT{side}", f"Matrix{side}f", float, side * side) for side in (2, 3, 4)]
 
 
 @dataclass
 class Uniform:
-    location: int
+    locations: list[int]
+    """Of each element. A driver may drop the elements that the shader does not use."""
+    is_array: bool
     setter: str
-    dtype: type[np.generic]
+    element: type[Any]
     length: int
-    count: int
 
     def upload(self, value: Any) -> None:
-        array = np.ascontiguousarray(value, self.dtype)
+        numbers = value if isinstance(value, tuple) else (value,)
+        if not self.is_array and len(numbers) == self.length and not self._is_matrix:
+            getattr(gl, f"glUniform{self.setter}")(self.locations[0], *map(self.element, numbers))
+            return
+        array = np.ascontiguousarray(value, np.float32 if self.element is float else np.int64)
         count, rest = divmod(array.size, self.length)
-        if rest or not 0 < count <= self.count:
-            raise ValueError(f"it takes {self.length * self.count} numbers, not {array.size}")
-        # NumPy matrices are stored row by row.
-        transpose = (True,) if self.setter.startswith("Matrix") else ()
-        getattr(gl, f"glUniform{self.setter}")(self.location, count, *transpose, array)
+        if rest or not count or (count > 1 and not self.is_array):
+            raise ValueError(f"it takes {self.length} numbers, not {array.size}")
+        transpose = (True,) * self._is_matrix  # NumPy matrices are stored row by row
+        setter = getattr(gl, f"glUniform{self.setter}v")
+        setter(self.locations[0], min(count, len(self.locations)), *transpose, array)
+
+    @property
+    def _is_matrix(self) -> bool:
+        return self.setter.startswith("Matrix")
 
     def initial_value(self, program: int) -> tuple[float, ...]:
-        values: Any = np.zeros(16, np.float32)
-        gl.glGetUniformfv(program, self.location, values)
-        values = values[: self.length]
-        if self.setter.startswith("Matrix"):
-            values = values.reshape(int(self.setter[6]), -1).T
-        return tuple(values.ravel().tolist())
+        numbers: list[float] = []
+        for location in self.locations:
+            values = np.zeros(16, np.float64)
+            gl.glGetUniformdv(program, location, values)
+            side = int(self.setter[6]) if self._is_matrix else 1
+            numbers += values[: self.length].reshape(side, -1).T.ravel().tolist()
+        return tuple(numbers)
 
 
 class Program(Resource):
@@ -94,13 +104,17 @@ class Program(Resource):
         value_types = {getattr(gl, name): rest for name, *rest in _VALUE_TYPES}
         for index in range(gl.glGetProgramiv(self.handle, gl.GL_ACTIVE_UNIFORMS)):
             raw_name, count, kind = gl.glGetActiveUniform(self.handle, index)
-            name = bytes(raw_name).rstrip(b"\0").decode().removesuffix("[0]")
+            full_name = bytes(raw_name).rstrip(b"\0").decode()
+            name = full_name.removesuffix("[0]")
             location = gl.glGetUniformLocation(self.handle, name)
             if location < 0:
                 continue
             if kind in value_types:
                 described: list[Any] = value_types[kind]
-                uniform = Uniform(location, described[0], described[1], described[2], int(count))
+                others = (
+                    gl.glGetUniformLocation(self.handle, f"{name}[{n}]") for n in range(1, count)
+                )
+                uniform = Uniform([location, *others], name != full_name, *described)
                 self.uniforms[name] = uniform
                 self.defaults[name] = uniform.initial_value(self.handle)
             elif kind in (gl.GL_SAMPLER_2D, gl.GL_IMAGE_2D):

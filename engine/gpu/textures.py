@@ -104,7 +104,8 @@ class Texture(Resource, Target):
             )
         pixel_bytes = self.channels * pixels.itemsize
         # Decoders pad their rows, and GL can step over that without a copy.
-        if not pixels[0].flags.c_contiguous or pixels.strides[0] < self.width * pixel_bytes:
+        row_length, rest = divmod(pixels.strides[0], pixel_bytes)
+        if rest or row_length < self.width or not pixels[0].flags.c_contiguous:
             pixels = pixels.copy()
         gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, pixels.strides[0] // pixel_bytes)
         self.unpack(pointer(pixels))

@@ -8,11 +8,15 @@ from av.container import InputContainer
 
 from engine.media.video import media_errors
 
-_SIZE, _RATE = {"video_size": "1920x1080"}, {"framerate": "30"}
-# Over USB 2, only compressed video reaches 1080p at 30 frames a second.
-_MJPEG = {"vcodec" if sys.platform == "win32" else "input_format": "mjpeg"}
+_FULL, _SMALLER, _RATE = (
+    {"video_size": "1920x1080"},
+    {"video_size": "1280x720"},
+    {"framerate": "30"},
+)
+# Over USB 2, only compressed video reaches 1080p at 30 frames a second. Only V4L2 can be told so.
+_MJPEG = {"input_format": "mjpeg"}
 # Some cameras refuse a requested rate and others need one.
-_REQUESTS = (_MJPEG | _SIZE | _RATE, _SIZE | _RATE, _SIZE, _RATE)
+_REQUESTS = (_MJPEG | _FULL | _RATE, _FULL | _RATE, _SMALLER | _RATE, _RATE, _FULL)
 
 
 class Camera(NamedTuple):

@@ -151,7 +151,7 @@ class LiveFeed(Feed):
         self._newest: Frame | None = None
         self._arrival = threading.Condition()
         self._closing = threading.Event()
-        self._started = self._last_arrival = time.monotonic()
+        self._started = self._last_arrival = time.perf_counter()
         self._count = 0
         self._thread = threading.Thread(
             target=self._run, args=(reader, reopen), name="live source", daemon=True
@@ -183,7 +183,7 @@ class LiveFeed(Feed):
             if self._closing.is_set():
                 return
             with self._arrival:
-                self._last_arrival = time.monotonic()
+                self._last_arrival = time.perf_counter()
                 jump = jump or bool(self._newest and self._newest.jump)
                 elapsed = self._last_arrival - self._started
                 self._newest = replace(frame, index=self._count, time=elapsed, jump=jump)
@@ -203,7 +203,7 @@ class LiveFeed(Feed):
         with self._arrival:
             self._arrival.wait_for(lambda: self._newest is not None, timeout)
             frame, self._newest = self._newest, None
-        if not self.notice and time.monotonic() - self._last_arrival > _STALL_SECONDS:
+        if not self.notice and time.perf_counter() - self._last_arrival > _STALL_SECONDS:
             self._tell(f"{self._name}: no frames are coming; waiting")
         return frame
 

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Mapping
+from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 
@@ -71,6 +72,8 @@ class Reloader:
         # A broken include belongs to no program yet, but its error names it.
         for message in [*self.problems.values(), *map(str, self._tree.errors.values())]:
             files.update(map(Path, _PLACE.findall(message)))
+        if self._path in self.problems:  # a missing file may be about to appear
+            files |= {file.parent for file in self._scene_files}
         self._states = {
             path: self._states[path] if path in self._states else _state(path)
             for path in map(Path.resolve, files)
@@ -79,16 +82,14 @@ class Reloader:
     def _helpers(self) -> dict[Path, str]:
         """The modules that scripts import from beside themselves."""
         folders = {str(file.parent) for file in self._scene_files if file.suffix == ".py"}
-        files = {
-            name: vars(module).get("__file__")
-            for name, module in list(sys.modules.items())
-            if folders and hasattr(module, "__dict__")
-        }
-        return {
-            Path(file): name
-            for name, file in files.items()
-            if file and os.path.dirname(file) in folders and Path(file).stem == name  # noqa: PTH120
-        }
+        found = {}
+        for name, module in list(sys.modules.items()) if folders else ():
+            file = getattr(module, "__dict__", {}).get("__file__") or ""
+            base = file.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+            folder = base.removesuffix(os.sep + name.replace(".", os.sep))
+            if folder in folders and not name.startswith("engine"):
+                found[Path(file)] = name
+        return found
 
     def apply(self, saved: set[Path]) -> None:
         helpers, handled = self._helpers(), set[Path]()
@@ -101,8 +102,7 @@ class Reloader:
                 del sys.modules[name]
                 Path(cache_from_source(str(file))).unlink(missing_ok=True)
             registry.forget_scripts()
-            self._scene_files.update(helpers)
-        if saved & self._scene_files or self._path in self.problems:
+        if saved & {*self._scene_files, *helpers} or self._path in self.problems:
             self._attempt(self._path, self._reload_scene)
         for node in self._tree.root.walk():
             if saved.difference(handled).intersection(map(Path.resolve, files_named_by(node))):
@@ -117,10 +117,12 @@ class Reloader:
             action()
             self.problems.pop(key, None)
         except EngineError as error:
+            if self.problems.get(key) != str(error):
+                log.error("%s", error)
             self.problems[key] = str(error)
-            log.error("%s", error)
 
     def _reload_scene(self) -> None:
+        invalidate_caches()
         loader = SceneLoader()
         try:
             edited = loader.load(self._path, self._settings)

@@ -29,6 +29,7 @@ class Session:
         self.tree, self.clock, self.scene = tree, clock, scene
         self.reloader = Reloader(tree, scene, settings)
         self.inspecting = self.helping = self.mirrored = False
+        self.read_only = False
         self.recording: Recording | None = None
         self.tuned: dict[tuple[Node, str], None] = {}
         """The properties changed in the inspector since the last save."""
@@ -81,7 +82,13 @@ class Session:
         self.tuned[node, name] = None
 
     def save(self) -> None:
-        saved = save_values(self.tree.root, self.tuned)
+        if self.read_only:
+            raise EngineError(f"a bundled scene is never changed; play a copy of {self.scene}")
+        # Showing faces is for looking, and must not outlast the window.
+        kept = [
+            (node, name) for node, name in self.tuned if not (node.conceals and name == "enabled")
+        ]
+        saved = save_values(self.tree.root, kept)
         self.tuned.clear()
         self.reloader.apply({self.scene.resolve()})
         self.say(f"saved {saved} value{'s' * (saved != 1)} to {self.scene}")

@@ -1,6 +1,7 @@
 """A widget for each kind of exported property."""
 
 import json
+import math
 import typing
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from engine.scene.color import Color
 from engine.scene.properties import Property
 
 _LONGEST_SLIDER = 100_000
+_LARGEST_DRAGGED = 10**7  # Dear ImGui works in 32 bits
 _MOST_FILES = 200
+_typing: dict[int, str] = {}
 
 
 class Typed(str):
@@ -28,7 +31,7 @@ def edit(prop: Property, value: Any, folder: Path) -> Any:
     imgui.set_next_item_width(-1)
     parts = typing.get_args(prop.kind) if typing.get_origin(prop.kind) is tuple else ()
     if prop.choices:
-        return _choice("##value", value, {str(choice): choice for choice in prop.choices})
+        return _choice(value, prop.choices)
     if prop.kind is Path:
         return _file(value, folder, prop.optional)
     if value is None:
@@ -40,6 +43,9 @@ def edit(prop: Property, value: Any, folder: Path) -> Any:
             "##value", list(value), imgui.ColorEditFlags_.display_hex
         )
         return Color(*channels) if changed else value
+    numbers = value if isinstance(value, tuple) else (value,)
+    if any(isinstance(n, int | float) and abs(n) > _LARGEST_DRAGGED for n in numbers):
+        return _text(value)
     if prop.kind in (int, float):
         return _number(prop, value)
     if 2 <= len(parts) <= 4 and set(parts) <= {int, float}:
@@ -47,8 +53,8 @@ def edit(prop: Property, value: Any, folder: Path) -> Any:
     return _text(value)
 
 
-def _choice(label: str, value: Any, options: dict[str, Any], shown: str | None = None) -> Any:
-    if imgui.begin_combo(label, str(value) if shown is None else shown):
+def _choice(value: Any, options: dict[str, Any]) -> Any:
+    if imgui.begin_combo("##value", str(getattr(value, "value", value))):
         for text, option in options.items():
             if imgui.selectable(text, option == value)[0]:
                 value = option
@@ -70,10 +76,11 @@ def _number(prop: Property, value: float) -> float:
 
 def _drag(label: str, prop: Property, value: float, whole: bool) -> float:
     speed = max(abs(value) * 0.005, 0.2 if whole else 0.01)
-    changed, moved = imgui.drag_float(label, value, speed, format="%.0f" if whole else "%.3f")
-    if not changed:
-        return value
-    return round(_within(prop, moved)) if whole else _within(prop, round(moved, 4))
+    if whole:
+        changed, count = imgui.drag_int(label, int(value), speed)
+        return round(_within(prop, count)) if changed else value
+    changed, moved = imgui.drag_float(label, value, speed)
+    return _within(prop, round(moved, 4)) if changed and math.isfinite(moved) else value
 
 
 def _within(prop: Property, value: float) -> float:
@@ -120,7 +127,12 @@ def _text(value: Any) -> Any:
         text = value or ""
     else:
         text = json.dumps(to_jsonable_python(value), ensure_ascii=False).replace(f"{ASSETS}/", "")
-    flags = imgui.InputTextFlags_.enter_returns_true | imgui.InputTextFlags_.auto_select_all
-    shown = redact(text)
-    entered, typed = imgui.input_text_with_hint("##value", "none", shown, flags)
-    return Typed(typed) if entered and typed != shown else value
+    shown, field = redact(text), imgui.get_id("##value")
+    changed, typed = imgui.input_text_with_hint(
+        "##value", "none", shown, imgui.InputTextFlags_.auto_select_all
+    )
+    if changed:
+        _typing[field] = typed
+    # Half-typed text is not applied; Enter or a click elsewhere ends the typing.
+    done = _typing.pop(field, shown) if imgui.is_item_deactivated() else shown
+    return value if done == shown else Typed(done)

@@ -66,7 +66,7 @@ class WallClock:
             time.sleep(_USUAL_DT / 2)
             return Tick(0.0, None)
         frame = self._take(feed) if feed.live else self._due_frame(feed)
-        last, self._last_tick = self._last_tick, time.monotonic()
+        last, self._last_tick = self._last_tick, time.perf_counter()
         return Tick(_USUAL_DT if last is None else self._last_tick - last, frame)
 
     def _take(self, feed: Feed) -> Frame | None:
@@ -76,7 +76,7 @@ class WallClock:
     def _due_frame(self, feed: Feed) -> Frame | None:
         if (frame := self._take(feed)) is None:
             return None
-        now = time.monotonic()
+        now = time.perf_counter()
         if self._offset is None or frame.jump:
             # Timed from the next frame on, because the first one also pays for compiling.
             self._offset = float("nan")
@@ -90,9 +90,11 @@ class WallClock:
                 self._held = frame
                 return None
         for _ in range(_MOST_DROPPED if self._drop_late else 0):
-            if frame.jump or time.monotonic() - self._offset - frame.time < _TOO_LATE:
+            if frame.jump or time.perf_counter() - self._offset - frame.time < _TOO_LATE:
                 break
             frame = feed.read(_LONGEST_WAIT) or frame
-        if frame.jump or time.monotonic() - self._offset - frame.time > 1:
-            self._offset = time.monotonic() - frame.time  # after a stall, do not race to catch up
+        if frame.jump or time.perf_counter() - self._offset - frame.time > 1:
+            self._offset = (
+                time.perf_counter() - frame.time
+            )  # after a stall, do not race to catch up
         return frame

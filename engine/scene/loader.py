@@ -92,10 +92,10 @@ class SceneLoader:
         for node in root.walk():
             self._configure(node)
         for node in root.walk():
-            for name in node._links:
+            for name, link in node._links.items():
                 setting = self._settings.get(node, {}).get(name)
                 with self._at(setting.place if setting else node.path):
-                    vars(node)[name] = node._follow_link(name)
+                    vars(node)[name] = node._follow_link(name, link)
         if self._problems:
             raise SceneError(sorted(self._problems, key=_file_order))
         assert root._origin is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from engine.scene.loader import Origin
     from engine.scene.signals import Connection
     from engine.scene.tree import Tree
+
+log = logging.getLogger("engine")
 
 T = TypeVar("T")
 SCENE_KEYS = ("name", "type", "script", "scene", "overrides", "groups", "children")
@@ -57,6 +60,9 @@ class Node(Owner):
 
     def __init_subclass__(cls) -> None:
         cls._gather_exports()
+        for godots, ours in (("_ready", "start"), ("_process", "update"), ("_draw", "render")):
+            if godots in vars(cls) and getattr(cls, ours) is getattr(Node, ours):
+                log.warning("%s.%s is not a hook here; name it %s", cls.__name__, godots, ours)
 
     @classmethod
     def _gather_exports(cls) -> None:
@@ -127,10 +133,12 @@ class Node(Owner):
             raise PropertyError(f"{kind} has no property '{name}'{nearest}")
         value = prop.validate(value, folder)
         if prop.is_link:
-            self._links.pop(name, None)
-            if isinstance(value, str):
-                self._links[name] = value
-                value = self._follow_link(name) if self._started else None
+            path = value if isinstance(value, str) else None
+            if path is not None:
+                value = self._follow_link(name, path) if self._started else None
+                self._links[name] = path
+            else:
+                self._links.pop(name, None)
         self._store(name, value)
 
     def _store(self, name: str, value: Any) -> None:
@@ -168,8 +176,8 @@ class Node(Owner):
             return None
         return prop.validate(copy.deepcopy(prop.default), self.folder)
 
-    def _follow_link(self, name: str) -> Node:
-        target, kind = follow(self, self._links[name]), cast(type, self._properties[name].kind)
+    def _follow_link(self, name: str, path: str) -> Node:
+        target, kind = follow(self, path), cast(type, self._properties[name].kind)
         if not isinstance(target, kind):
             raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")
         return target

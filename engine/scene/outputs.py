@@ -56,8 +56,8 @@ class LiveOutput:
             size = (max(picture.size[0] // 2 * 2, 2), max(picture.size[1] // 2 * 2, 2))
             first = Frame(size, pixel_aspect=picture.frame.pixel_aspect)
             self._readout = Readout(self.open(first), size, overlap=False)
-        self._began = self._began or time.monotonic()
-        pts = round(1000 * (time.monotonic() - self._began))
+        self._began = self._began or time.perf_counter()
+        pts = round(1000 * (time.perf_counter() - self._began))
         self._readout.send(picture, Frame(self._readout.size, pts=pts, duration=33))
 
     def __enter__(self) -> Self:

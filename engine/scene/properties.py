@@ -6,6 +6,7 @@ import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, EnumType
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -70,8 +71,12 @@ class Property:
         return others[0] if len(others) == 1 else self.annotation
 
     @cached_property
-    def choices(self) -> tuple[Any, ...]:
-        return typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
+    def choices(self) -> dict[str, Any]:
+        """The values of a Literal or an Enum, by how they are written."""
+        if isinstance(self.kind, EnumType):
+            return {str(member.value): member for member in list[Enum](self.kind)}
+        literal = typing.get_origin(self.kind) is Literal
+        return {str(choice): choice for choice in typing.get_args(self.kind) if literal}
 
     @cached_property
     def is_link(self) -> bool:
@@ -102,10 +107,9 @@ class Property:
         if self.is_link and isinstance(value, self.kind):
             return value
         if self.choices and not (value is None and self.optional):
-            by_text = {str(choice): choice for choice in self.choices}
-            if str(value) not in by_text:
-                raise ValueError(f"not one of the choices{suggest(str(value), by_text)}")
-            return by_text[str(value)]
+            if (text := str(getattr(value, "value", value))) not in self.choices:
+                raise ValueError(f"not one of the choices{suggest(text, self.choices)}")
+            return self.choices[text]
         if isinstance(value, Path) and self.kind is str:
             value = str(value)
         value = self.adapter.validate_python(value)

@@ -31,7 +31,7 @@ def signal_names(kind: type[Node]) -> list[str]:
 
 def describe_type(prop: Property) -> str:
     if prop.choices:
-        return ", ".join(map(str, prop.choices))
+        return ", ".join(prop.choices)
     text = "node path" if prop.is_link else _type_name(prop.kind)
     if prop.min is not None and prop.max is not None and prop.max < 1e9:
         return f"{text}, {prop.min:g} to {prop.max:g}"

@@ -45,6 +45,8 @@ class Signal(Generic[*Arguments]):
         self, callback: Callable[[*Arguments], object], deferred: bool = False, once: bool = False
     ) -> None:
         """Call `callback` on each emit, until the node that it belongs to is destroyed."""
+        if not callable(callback):
+            raise TypeError("connect takes a function: write self.method, without ()")
         if callback in self._connections:
             return
         # A lambda belongs to the node whose code connected it.

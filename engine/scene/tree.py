@@ -19,6 +19,7 @@ from engine.media.feeds import Feed
 from engine.media.frame import Frame, array_frame
 from engine.scene.events import InputEvent
 from engine.scene.failures import NodeError
+from engine.scene.guard import MaskGuard
 from engine.scene.node import Node
 from engine.scene.properties import Property
 
@@ -34,6 +35,10 @@ class Tree:
     """Runs a scene. Use it in a `with` block, or call `close`."""
 
     def __init__(self, root: Node, keep_going: bool = False) -> None:
+        if root._tree is not None:
+            raise EngineError(
+                f"{root.path} has been in a tree already; make or load its nodes again"
+            )
         self.root = root
         self.keep_going = keep_going
         """Whether a failing node is stopped and listed in `errors`, instead of ending the run."""
@@ -61,7 +66,7 @@ class Tree:
         self._doomed: deque[Node] = deque()
         self._group_members: dict[str, list[Node]] = {}
         self._hooks: dict[str, Hooks] = {"update": [], "render": [], "input": []}
-        self._concealers: list[Node] = []
+        self._masks = MaskGuard()
         self._providers: list[Node] = []
         self._stale = True
         self._adopt(root)
@@ -91,10 +96,9 @@ class Tree:
         if not self._stale:
             return
         self._stale = False
-        self._concealers = []
         for node in self.root.walk():
             if node.conceals:
-                self._concealers.append(node)
+                self._masks.watch(node)
             if node._links and not node._started and node not in self.errors:
                 self.call(node, _resolve_links, node)
         self._hooks = {name: [] for name in self._hooks}
@@ -123,6 +127,8 @@ class Tree:
 
     def step(self, dt: float = 1 / 30, frame: Frame | None = None) -> None:
         """Run one frame. Without a new `frame`, the last one is drawn again."""
+        if self.root._freed:
+            raise EngineError("this tree is closed")
         if frame is not None:
             self.picture.load(frame)
         if "picture" in vars(self):
@@ -192,14 +198,12 @@ class Tree:
             raise failure from (None if failure is error else error)
 
     def _fail_closed(self) -> None:
-        self.blanked = ""
-        for node in self._concealers:
-            if node.enabled and not node._freed and (self.errors or not node._live):
-                cause = "a node failed" if self.errors else f"a node above {node.path} is off"
-                self.blanked = f"the picture is blank because {cause}"
-                self.picture.canvas.clear()
-                if not self.keep_going:
-                    raise EngineError(f"{cause}; to show faces, switch off the mask itself")
+        cause = self._masks.exposure(self)
+        self.blanked = cause and f"the picture is blank because {cause}"
+        if cause:
+            self.picture.canvas.clear()
+            if not self.keep_going:
+                raise EngineError(f"faces would show, because {cause}")
 
     def _run_deferred(self) -> None:
         for _ in range(len(self._deferred)):  # a call that defers itself waits for the next round
@@ -337,5 +341,5 @@ class Tree:
 
 
 def _resolve_links(node: Node) -> None:
-    for name in node._links:
-        vars(node)[name] = node._follow_link(name)
+    for name, path in node._links.items():
+        vars(node)[name] = node._follow_link(name, path)

@@ -48,14 +48,15 @@ class SourceNode(Source):
 
     def start(self) -> None:
         self._main = main_source(self.tree.root) is self
+        self._shares = not self._main and self.source == "auto"  # as in an instanced scene
         self._painter: SamplePainter | None = None
         self._painted = 0
         # `engine render` and `Tree.process` bring their own frames.
-        self._feed = None if self._main and self.tree.feed else self._open()
+        self._feed = None if self._shares or (self._main and self.tree.feed) else self._open()
         if self._main:
             self.tree.feed = self._feed or self.tree.feed
             self.provide(self.tree.picture)
-        else:
+        elif not self._shares:
             self.provide(Picture())
             self._next: Frame | None = None
             self._offset = 0.0
@@ -73,7 +74,7 @@ class SourceNode(Source):
 
     def update(self, dt: float) -> None:
         picture = self.picture
-        if not self._main:
+        if self._feed and not self._main:
             self._keep_up(picture)
         if self._painter and self._painted != picture.serial:
             self._painted = picture.serial
@@ -97,7 +98,7 @@ class SourceNode(Source):
             picture.load(due)
 
     def render(self) -> None:
-        if not self._main:
+        if self._feed and not self._main:
             self.picture.reset_canvas()
 
     def describe(self) -> str:

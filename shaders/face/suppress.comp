@@ -34,15 +34,15 @@ void sync() {
 
 // Whether a box overlaps none of the survivors of earlier blocks.
 bool clear_of_survivors(vec4 box, uint total) {
-    bool clear = true;
+    uint hits = 0u;  // counted, not branched on, so that the loads overlap
     for (uint first = 0u; first < total; first += uint(BLOCK)) {
         uint thread = gl_LocalInvocationIndex;
         if (first + thread < total) boxes[thread] = survivors[first + thread].box;
         sync();
-        for (uint n = 0u; n < min(uint(BLOCK), total - first); n++) clear = clear && !overlaps(box, boxes[n]);
+        for (uint n = 0u; n < min(uint(BLOCK), total - first); n++) hits += uint(overlaps(box, boxes[n]));
         sync();
     }
-    return clear;
+    return hits == 0u;
 }
 
 void main() {

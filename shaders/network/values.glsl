@@ -21,7 +21,6 @@ float {{ name }}(int i) {
     vec4 quad = vec4(0.0);
     for (int lane = 0; lane < {{ [v.nchw[1], 4] | min }}; lane++) {
         float value = {{ emit.flat(v) }}({{ flat_index(v, "4 * at.z + lane") }});
-        // NVIDIA's compiler refuses quad[lane] = value where it does not unroll the loop.
         quad = mix(quad, vec4(value), equal(ivec4(lane), ivec4(0, 1, 2, 3)));
     }
     return quad;
@@ -29,7 +28,7 @@ float {{ name }}(int i) {
 
 {% macro flat_from_quad(v) %}
     ivec4 at = place_of(i, ivec3({{ xy(v.nchw) }}, {{ v.nchw[1] }}));
-    return {{ emit.quad(v) }}(ivec4(at.xy, at.z >> 2, at.w))[at.z & 3];
+    return lane_of({{ emit.quad(v) }}(ivec4(at.xy, at.z >> 2, at.w)), at.z);
 {% endmacro %}
 
 {# Values that are read, not computed. #}
@@ -111,7 +110,7 @@ float {{ name }}(int i) {
     {% if "repeat" in v.params %}
     int picked = DIV({{ index }}, {{ v.params.repeat }});
     {% else %}
-    int picked = int(weights[{{ emit.packed(v, "table") }} + ({{ index }} >> 2)][{{ index }} & 3]);
+    int picked = int(lane_of(weights[{{ emit.packed(v, "table") }} + ({{ index }} >> 2)], {{ index }}));
     {% endif %}
     {% if v.params.gaps %}
     if (picked < 0) return {{ filled }}({{ literal(v.params.fill) }});

@@ -117,6 +117,8 @@ def _clip(op: Operator) -> Value:
 
 @lowers("BatchNormalization")
 def _batch_norm(op: Operator) -> Value:
+    if not op.get("spatial", 1):
+        raise Unsupported("is not supported with spatial=0")
     scale, bias, mean, variance = (np.asarray(op.array(position)) for position in range(1, 5))
     factor = scale / np.sqrt(variance + op.get("epsilon", 1e-5))
     per_channel = (-1,) + (1,) * (len(op.shape) - 2)

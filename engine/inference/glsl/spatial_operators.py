@@ -64,6 +64,8 @@ def _conv(op: Operator) -> Value:
 @lowers("ConvTranspose")
 def _conv_transpose(op: Operator) -> Value:
     """An ordinary convolution, with flipped weights, over the input spread out with zeros."""
+    if op.get("auto_pad", "").startswith("SAME") and any(op.get("output_padding", ())):
+        raise Unsupported("is not supported with both auto_pad and output_padding")
     x, weights = _input_and_weights(op)
     window = _window(op, weights.shape[2:], _as_2d(op.shape), x.shape)
     for axis, stride in zip((2, 3), window.stride, strict=True):
@@ -79,6 +81,9 @@ def _conv_transpose(op: Operator) -> Value:
 def _pool(op: Operator) -> Value:
     x, shape = reshape(op.x, _as_2d(op.x.shape)), _as_2d(op.shape)
     window = _window(op, _pair(op.get("kernel_shape"), 1), x.shape, shape)
+    if ((np.array(shape[2:]) - 1) * window.stride - window.before >= x.shape[2:]).any():
+        # Before opset 22, onnx counts a last window that ONNX Runtime leaves out.
+        raise Unsupported("has a window that lies wholly in the padding")
     params = {"window": window, "mean": op.kind == "AveragePool"}
     params["count_padding"] = bool(op.get("count_include_pad"))
     return reshape(Value("pool", shape, [x], params), op.shape)
@@ -97,6 +102,8 @@ def _resize(op: Operator) -> Value:
     old, mode, x = op.opset < 11, op.get("mode", "nearest"), op.x
     if mode not in ("nearest", "linear") or op.get("antialias") or op.get("axes"):
         raise Unsupported("is supported as nearest or linear, without antialias or axes")
+    if op.get("keep_aspect_ratio_policy", "stretch") != "stretch":
+        raise Unsupported("is not supported with keep_aspect_ratio_policy")
     mapping = op.get("coordinate_transformation_mode", "asymmetric" if old else "half_pixel")
     rounding = op.get("nearest_mode", "round_prefer_floor")
     scales = op.get("scales", None, 1 if old else 2) or np.divide(op.shape, x.shape)

@@ -7,7 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from engine_nodes.tracking.boxes import Array, centres, sides, sizes
 
-LOOK_SAMPLES = 36
+_LOOK_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)
+LOOK_SAMPLES = len(_LOOK_OFFSETS) ** 2
 _OUTLINE = 64
 _BLOCK = 16
 _PATCH, _SEARCH = 20, 7
@@ -52,11 +53,13 @@ class Glimpse:
 
     def compare(self, earlier: "Glimpse") -> tuple[Array, bool]:
         """How far the whole picture has moved, and whether it is another shot."""
+        unmoved = _matching_share(self._outline, earlier._outline)
+        if unmoved > 0.9:
+            return np.zeros(2), False
         cross = self._spectrum * earlier._spectrum.conj()
         peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-3))
         peak = np.array(np.unravel_index(peaks.argmax(), peaks.shape))
         down, across = (peak + _OUTLINE // 2) % _OUTLINE - _OUTLINE // 2
-        unmoved = _matching_share(self._outline, earlier._outline)
         moved = 0.0
         if max(abs(down), abs(across)) > 1:  # less is left to each track's own velocity
             moved = _matching_share(
@@ -67,12 +70,11 @@ class Glimpse:
 
     def looks(self, boxes: Array) -> Array:
         """A unit vector for each box. The product of two says how alike they look."""
-        offsets = np.linspace(-0.45, 0.45, 6, dtype=np.float32)
-        centre, size = centres(boxes), sizes(boxes)
+        centre, size, offsets = centres(boxes), sizes(boxes), _LOOK_OFFSETS
         grids = self._sample(
             centre[:, :1] + size[:, :1] * offsets, centre[:, 1:] + size[:, 1:] * offsets
         )
-        return _standardised(grids.reshape(-1, LOOK_SAMPLES))[0]
+        return standardised(grids.reshape(-1, LOOK_SAMPLES))[0]
 
     def patch(self, box: Array, margin: int = 0) -> Array:
         span = _PATCH_SPAN * sides(box) * (_PATCH + 2 * margin) / _PATCH
@@ -94,8 +96,8 @@ class Glimpse:
         return shift
 
 
-def _standardised(rows: Array) -> tuple[Array, Array]:
-    rows = rows - rows.mean(axis=1, keepdims=True)
+def standardised(rows: Array) -> tuple[Array, Array]:
+    rows = rows - np.einsum("ij->i", rows)[:, None] / rows.shape[1]
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     return rows / (norms[:, None] + 1e-3), norms
 
@@ -104,7 +106,7 @@ def _matching_share(a: Array, b: Array) -> float:
     """The share of textured blocks that match. An occluder spoils some; a cut spoils nearly all."""
     count = _OUTLINE // _BLOCK
     (first, first_norms), (second, second_norms) = (
-        _standardised(
+        standardised(
             each.reshape(count, _BLOCK, count, _BLOCK).swapaxes(1, 2).reshape(count**2, -1)
         )
         for each in (a, b)

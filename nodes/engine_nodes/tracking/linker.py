@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import Flag, Records
 from engine_nodes.tracking.boxes import Array, around, centres, lengths, sides, sizes, union
-from engine_nodes.tracking.glimpse import LOOK_SAMPLES, Glimpse
+from engine_nodes.tracking.glimpse import LOOK_SAMPLES, Glimpse, standardised
 from engine_nodes.tracking.matching import assign, near_pairs
 
 _TRACK_FIELDS = {
@@ -89,6 +89,10 @@ class Moment:
     born: Tracks = field(default_factory=Tracks)
 
 
+def _pick(looks: Array | None, chosen: Array) -> Array | None:
+    return None if looks is None else looks[chosen]
+
+
 class Linker:
     def __init__(self, hold: float, memory: float, new_ids: Callable[[int], Array] | None) -> None:
         self.hold, self.memory, self._new_ids = hold, memory, new_ids
@@ -112,20 +116,22 @@ class Linker:
         expected = tracks.boxes
         rows["box"] = rows["cover"] = expected
 
+        looks = glimpse.looks(found["box"]) if glimpse else None
         for wanted in (~weak, weak):
             missing = tracks.unseen > 0
             if wanted is weak:
                 self._follow(missing & ~crowded, before, glimpse, rows)
                 tracks.velocity[missing & ~crowded] *= np.exp(-dt / 0.25)
             who, which = self._match(
-                np.flatnonzero(missing), found, np.flatnonzero(wanted), glimpse, wanted is weak
+                np.flatnonzero(missing), found, np.flatnonzero(wanted), looks, wanted is weak
             )
-            self._update(who, found[which], glimpse, crowded[who], wanted is weak)
-            rows["box"][who] = found["box"][which]
+            if not len(who):
+                continue
+            taken = found.take(which)
+            self._update(who, taken, _pick(looks, which), crowded[who], wanted is weak)
+            rows["box"][who] = taken["box"]
             # A half-hidden face gives a box that is too small, so the track's own counts too.
-            rows["cover"][who] = union(
-                found["cover"][which], around(tracks.centre[who], tracks.size[who])
-            )
+            rows["cover"][who] = union(taken["cover"], around(tracks.centre[who], tracks.size[who]))
             free[which] = False
 
         tracks.flags[crowded | (tracks.unseen > _LONGEST_SURE_GAP)] &= ~np.uint32(Flag.CERTAIN)
@@ -134,7 +140,7 @@ class Linker:
         if not alive.all():
             self.tracks, rows = tracks[alive], rows[alive]
         if self._new_ids and (fresh := free & ~weak).any():
-            moment.born = self._born(found[fresh], glimpse)
+            moment.born = self._born(found[fresh], _pick(looks, fresh))
             self.tracks.extend(moment.born)
             rows, free = np.concatenate([rows, found[fresh]]), free & ~fresh
         moment.unclaimed = found[free]
@@ -158,7 +164,7 @@ class Linker:
         return crowded
 
     def _match(
-        self, who: Array, found: Records, which: Array, glimpse: Glimpse | None, weak: bool
+        self, who: Array, found: Records, which: Array, looks: Array | None, weak: bool
     ) -> tuple[Array, Array]:
         if not len(who) or not len(which):
             return who[:0], which[:0]
@@ -169,18 +175,16 @@ class Linker:
         resized = np.abs(np.log(sides(boxes)[columns] / side[rows]))
         costs = distances / (reach * side + 3)[rows] + resized + 0.3 * np.minimum(unheld[rows], 1)
         costs += 0.3 * (1 - tracks.trust[who][rows])
-        if glimpse and not weak:
-            likeness = np.einsum("ij,ij->i", tracks.look[who[rows]], glimpse.looks(boxes)[columns])
+        if looks is not None and not weak:
+            likeness = np.einsum("ij,ij->i", tracks.look[who[rows]], looks[which[columns]])
             costs += 0.3 * (1 - likeness)
         fits = resized < np.minimum(0.55 + 0.3 * unheld[rows], 0.9)
         rows, columns = assign(rows[fits], columns[fits], costs[fits], worth=2.2)
         return who[rows], which[columns]
 
     def _update(
-        self, who: Array, found: Records, glimpse: Glimpse | None, crowded: Array, weak: bool
+        self, who: Array, found: Records, looks: Array | None, crowded: Array, weak: bool
     ) -> None:
-        if not len(who):
-            return
         tracks, centre, size = self.tracks, centres(found["box"]), sizes(found["box"])
         surprise = centre - tracks.centre[who]
         # Beside another face, the box may be that other's; the velocity must survive that.
@@ -195,15 +199,13 @@ class Linker:
         if not weak:
             tracks.offsets[who] = found["landmarks"] - centre[:, None]
             tracks.evidence[who] += found["score"] ** 4
-            if glimpse:
-                looks, known = glimpse.looks(found["box"]), tracks.look[who]
+            if looks is not None:
+                known = tracks.look[who]
                 doubtful = sudden | (np.einsum("ij,ij->i", known, looks) < 0.35)
-                mixed = known + np.where(crowded, 0, 0.5)[:, None] * (looks - known)
-                tracks.look[who] = mixed / (np.linalg.norm(mixed, axis=1, keepdims=True) + 1e-3)
-            for number in self._patches.keys() & set(
-                tracks.id[who].tolist() if self._patches else ()
-            ):
-                del self._patches[number]
+                mixed = known + (~crowded * np.float32(0.5))[:, None] * (looks - known)
+                tracks.look[who] = standardised(mixed)[0]
+            seen = tracks.id[who]
+            self._patches = {n: patch for n, patch in self._patches.items() if n not in seen}
         tracks.flags[who[doubtful]] &= ~np.uint32(Flag.CERTAIN)
         tracks.score[who] = found["score"]
         tracks.sightings[who] += 1
@@ -228,7 +230,7 @@ class Linker:
                 tracks.unheld[row] = 0
                 rows["box"][row] = rows["cover"][row] = around(tracks.centre[row], tracks.size[row])
 
-    def _born(self, found: Records, glimpse: Glimpse | None) -> Tracks:
+    def _born(self, found: Records, looks: Array | None) -> Tracks:
         assert self._new_ids is not None
         born = Tracks(len(found))
         born.id[:], born.sightings[:] = self._new_ids(len(found)), 1
@@ -236,8 +238,8 @@ class Linker:
         born.offsets[:] = found["landmarks"] - born.centre[:, None]
         born.score[:], born.evidence[:] = found["score"], found["score"] ** 4
         born.flags[:] = found["flags"] & Flag.HAS_LANDMARKS | Flag.CERTAIN
-        if glimpse:
-            born.look[:] = glimpse.looks(found["box"])
+        if looks is not None:
+            born.look[:] = looks
         return born
 
     def _describe(self, rows: Records) -> Records:
