@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -16,20 +17,52 @@ import av
 import numpy as np
 import psutil
 
+from engine import Feed, Tree, context, device_wants, load_scene
+from engine.media.sources import open_reader
 from engine_nodes.families import MODELS
 
 
 def timed(*functions, runs=600, rounds=6):
-    """Each function's median and 99th percentile in ms. They take turns, to share any drift."""
+    """Each function's median and 99th percentile in ms. They take turns, to share any drift.
+
+    A function's `prepare` attribute, if it has one, runs before each call and is not timed.
+    """
     samples = [[] for _ in functions]
     for _ in range(rounds):
         for function, kept in zip(functions, samples, strict=True):
             for run in range(-max(runs // rounds // 5, 1), max(runs // rounds, 1)):
+                getattr(function, "prepare", int)()
                 began = time.perf_counter()
                 function()
                 if run >= 0:
                     kept.append(1000 * (time.perf_counter() - began))
     return [np.percentile(kept, [50, 99]) for kept in samples]
+
+
+FRAMES = 24
+
+
+def stepper(scene, settings, video, staged):
+    """A function that takes the next decoded frame through a scene, and waits for the GPU.
+
+    With `staged`, the frame is already in mapped host memory, where the decoder's thread puts it.
+    """
+    tree, wants = Tree(load_scene(scene, settings)), device_wants()
+    decoded = list(islice(open_reader(video, wants._replace(stage=tuple)).frames(), FRAMES))
+    tree.feed = Feed()
+
+    def run():
+        tree.step(1 / 30, run.frame)
+        context().finish()
+
+    def prepare():
+        number = tree.frame_count
+        planes = decoded[number % len(decoded)].planes
+        planes = wants.stage(planes) if staged else planes
+        run.frame = replace(decoded[0], planes=planes, index=number, time=number / 30)
+
+    run.prepare, run.tree = prepare, tree
+    return run
 
 
 def show(figures):

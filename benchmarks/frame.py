@@ -1,43 +1,12 @@
 """A 1080p frame of face.yaml, from decoded in host memory to composited and finished."""
 
 import itertools
-from dataclasses import replace
 
 import av
 
-from common import data_path, model_path, row, show, timed
-from engine import ASSETS, Feed, Tree, context, device_wants, load_model, load_scene
-from engine.media.feeds import FileFeed
-from engine.media.sources import open_reader
+from common import FRAMES, data_path, model_path, row, show, stepper, timed
+from engine import ASSETS, context, load_model
 from peers import CUDA, UsualScript, has_cuda
-
-FRAMES = 24
-
-
-class Replay:
-    """Stands in for a decoder: it hands over frames that are already in host memory."""
-
-    name, count, start, duration = "replay", 0, 0, None
-
-    def __init__(self, video):
-        self.wants = device_wants()
-        frames = open_reader(video, self.wants._replace(stage=tuple)).frames()
-        self.decoded = itertools.cycle(list(itertools.islice(frames, FRAMES)))
-
-    def frames(self, start=None):
-        return (replace(frame, planes=self.wants.stage(frame.planes)) for frame in self.decoded)
-
-
-def ours(video, backend, overlapped):
-    """As in `engine play`, the feed's thread copies a frame for upload while the last is drawn."""
-    tree, replay = Tree(load_scene("face", {"Detector.backend": backend})), Replay(video)
-    tree.feed = FileFeed(replay) if overlapped else Feed()
-
-    def run():
-        tree.step(1 / 30, tree.feed.read() if overlapped else next(replay.decoded))
-        context().finish()
-
-    return run
 
 
 def theirs(video, provider):
@@ -56,11 +25,13 @@ def main():
     backends = ["cpu"] if context().software else ["glsl", *["cuda"] * has_cuda(), "cpu"]
     providers = ["CPUExecutionProvider", *[CUDA] * has_cuda()]
     cases = [(backend, True) for backend in backends] + [(backends[0], False)]
-    runs = [ours(video, *case) for case in cases] + [theirs(video, p) for p in providers]
+    runs = [
+        stepper("face", {"Detector.backend": name}, video, staged) for name, staged in cases
+    ] + [theirs(video, p) for p in providers]
     figures = timed(*runs)
     best = min(each[0] for each in figures[len(cases) :])
     print(f"{context().renderer}; ms, median (99th percentile)")
-    labels = [f"engine, {name}{'' if both else ', one thread'}" for name, both in cases] + [
+    labels = [f"engine, {name}{'' if staged else ', copy included'}" for name, staged in cases] + [
         f"usual script, {p}" for p in providers
     ]
     for label, each in zip(labels, figures, strict=True):

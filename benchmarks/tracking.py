@@ -1,12 +1,13 @@
 """The tracker beside the raw detector: jitter, lag, id switches, and the cost of a crowd."""
 
 import itertools
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from common import looped_video, show, timed
+from common import FRAMES, looped_video, show, stepper, timed
 from engine import Tree, context, load_scene
 from scenery import crowd, staged
 
@@ -60,21 +61,17 @@ def cost():
     """A whole 1080p frame of `anonymize`, from decoded YUV to finished."""
     with tempfile.TemporaryDirectory() as folder:
         pictures = [crowd((1920, 1080), 500, n) for n in (0, 1, 2, 3, 2, 1)]
-        video = looped_video(Path(folder, "crowd.mp4"), pictures, 600)
+        video = looped_video(Path(folder, "crowd.mp4"), pictures, FRAMES)
         for label, on in (("detected, tracked and masked", True), ("detected only", False)):
-            settings = {"Source.source": video, "Tracker.enabled": on, "Mask.enabled": on}
-            with Tree(load_scene("anonymize", settings)) as tree:
-                tree.start()
-
-                def run(tree=tree):
-                    tree.step(1 / 30, tree.feed.read())
-                    context().finish()
-
-                [figures] = timed(run, runs=30 if context().software else 300)
-                print(f"{len(tree.records)} faces {label}: {show(figures)} ms")
+            run = stepper(
+                "anonymize", {"Tracker.enabled": on, "Mask.enabled": on}, video, staged=True
+            )
+            [figures] = timed(run, runs=30 if context().software else 300)
+            print(f"{len(run.tree.records)} faces {label}: {show(figures)} ms")
 
 
 if __name__ == "__main__":
     print(context().renderer)
-    quality()
+    if "--crowd-only" not in sys.argv:
+        quality()
     cost()

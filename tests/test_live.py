@@ -297,6 +297,15 @@ def test_headless_play_writes_each_frames_faces_and_a_full_size_screenshot(spott
     assert rgb(tmp_path / "s.png").shape == (240, 320, 3)
 
 
+def test_play_does_not_replace_edited_detections(plain, tmp_path):
+    command = ("play", plain, "--headless", "--detections", tmp_path / "d.jsonl")
+    engine(*command)
+    engine(*command)
+    write(tmp_path / "d.jsonl", "mine")
+    assert "was edited" in engine(*command, status=1)
+    assert (tmp_path / "d.jsonl").read_text() == "mine"
+
+
 def test_a_second_source_has_its_own_picture(tmp_path):
     make_video(tmp_path / "v.mp4", [noise(32, 16)] * 9, rate=10)
     with Tree(

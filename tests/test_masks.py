@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hardship
 from engine import DetectionsFile, EngineError, Frame, InputEvent, Node, Tree, load_scene
@@ -20,6 +21,7 @@ from helpers import (
     make_video,
     nested,
     noise,
+    play,
     records,
     scene_with,
     texture,
@@ -92,7 +94,7 @@ def with_people(*places):
     return picture
 
 
-@pytest.mark.parametrize("doubt", ["crossing", "gap", "swap", "cut"])
+@pytest.mark.parametrize("doubt", ["crossing", "gap", "swap", "dissolve", "cut"])
 def test_an_exemption_never_passes_to_another_person(rig, doubt):
     def show(*places):
         return rig(*(box(x, 120) for _, x in places), picture=with_people(*places))
@@ -105,6 +107,9 @@ def test_an_exemption_never_passes_to_another_person(rig, doubt):
             assert is_black(show((0, 60), (1, x)), x, 120)
     for _ in range(20 * (doubt == "gap")):
         show()
+    for share in np.linspace(0, 1, 20 * (doubt == "dissolve")):
+        mixed = (1 - share) * with_people((0, 60)) + share * with_people((1, 60))
+        rig(box(60, 120), picture=mixed.astype(np.uint8))
     picture = with_people((0 if doubt == "gap" else 1, 60))
     for _ in range(5):
         assert is_black(
@@ -262,6 +267,26 @@ def test_a_miss_is_fixed_by_hand_and_played_back(spotter, tmp_path):
         f"Detector.model={spotter}",
     )
     assert "someone else in each file" in engine(*two, "--set", "Mask.spare_ids=1", status=1)
+
+
+def test_faces_upside_down_or_drawn_in_the_alpha(models, tmp_path):
+    sample, faces = play("face", {"Source.source": "sample", "Overlay.enabled": False}, 1)
+    ink = np.dstack([0 * sample, 255 - sample.max(axis=2)])
+    Image.fromarray(ink).save(tmp_path / "ink.png")
+    make_video(tmp_path / "over.mp4", [sample[::-1, ::-1].copy()] * 6)
+    engine(
+        "render",
+        "anonymize",
+        tmp_path / "ink.png",
+        tmp_path / "over.mp4",
+        "-o",
+        tmp_path / "out",
+        *SOLID,
+    )
+    alpha = np.asarray(Image.open(tmp_path / "out/ink.png"))[..., 3]
+    for x, y in (map(round, face.center) for face in faces):
+        assert alpha[y - 30 : y + 30, x - 30 : x + 30].min() == 255
+        assert all(exact_rgb(f)[-y, -x].max() < 12 for f in decoded(tmp_path / "out/over.mp4"))
 
 
 def test_fuzzed_detection_files_are_read_or_refused(tmp_path):

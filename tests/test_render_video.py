@@ -27,13 +27,13 @@ def times(path):
 
 
 def beep_time(path):
+    """Seconds from the first picture to the beep."""
     with av.open(str(path)) as file:
         for frame in file.decode(audio=0):
-            samples = np.abs(frame.to_ndarray()[0].astype(float))
-            if (
-                loud := np.flatnonzero(samples > 0.3 * (32768 if "s16" in frame.format.name else 1))
-            ).size:
-                return frame.time + loud[0] / frame.sample_rate
+            samples = np.abs(av.AudioResampler("flt").resample(frame)[0].to_ndarray()[0])
+            if (loud := np.flatnonzero(samples > 0.3)).size:
+                start = 0 if path.suffix == ".avi" else times(path)[0]
+                return frame.time + loud[0] / frame.sample_rate - start
     return None
 
 
@@ -66,6 +66,8 @@ def test_every_frame_keeps_its_timestamp(render, tmp_path, timing):
         ("ts", "aac", "o.mp4", "aac"),
         ("ts", "aac", "o.ts", "aac"),
         ("avi", "mp2", "o.avi", "mp2"),
+        ("avi", "pcm_u8", "o.flv", "aac"),
+        ("mkv", "ac3", "o.avi", "mp3"),
     ],
 )
 def test_audio_is_kept_in_sync(render, tmp_path, container, audio, name, expected):
@@ -74,9 +76,24 @@ def test_audio_is_kept_in_sync(render, tmp_path, container, audio, name, expecte
     with av.open(str(output)) as file:
         assert file.streams.audio[0].codec_context.codec.canonical_name == expected
     assert len(times(output)) == 25
-    assert beep_time(output) - min(times(output)) == pytest.approx(
-        beep_time(source) - times(source)[0], abs=0.01
+    # AVI has no way to take off the MP3 encoder's delay.
+    assert beep_time(output) == pytest.approx(
+        beep_time(source), abs=0.03 if expected == "mp3" else 0.01
     )
+
+
+def test_joined_streams_with_sound(render, tmp_path):
+    part = make_video(tmp_path / "a.ts", numbered(25), audio="aac").read_bytes()
+    (tmp_path / "in.ts").write_bytes(2 * part)
+    assert np.diff(times(render(tmp_path / "in.ts", tmp_path / "out.mp4"))) == pytest.approx(
+        [0.04] * 49
+    )
+
+
+@pytest.mark.parametrize("name", ["out.avi", "out.wmv"])
+def test_containers_with_no_presentation_times(render, tmp_path, name):
+    source = make_video(tmp_path / "in.mp4", numbered(6), times=[0, 40, 80, 1000, 1040, 2000])
+    assert times(render(render(source, tmp_path / name), tmp_path / "back.mp4")) == times(source)
 
 
 def test_audio_is_copied_or_left_out(render, tmp_path):

@@ -12,6 +12,7 @@ from engine.errors import EngineError
 from engine.files import SCENES, whole_file
 
 if TYPE_CHECKING:
+    from engine.batch.receipts import Receipts
     from engine.scene.node import Node
     from engine.scene.tree import Tree
 
@@ -59,6 +60,7 @@ def play(
         sinks: list[loop.Output] = [stack.enter_context(output) for output in live]
         if detections:
             scratch = stack.enter_context(whole_file(detections))
+            stack.callback(_receipts().add, scratch)
             sinks.append(
                 outputs.detections_to(stack.enter_context(scratch.open("w", encoding="utf-8")))
             )
@@ -115,6 +117,21 @@ def _check_outputs(
     for path in named:
         if path.exists() and any(map(path.samefile, files_read_by(root))):
             raise EngineError(f"{path} is one of the scene's inputs, and is never overwritten")
+    if (
+        detections
+        and detections.is_file()
+        and detections.stat().st_size
+        and not _receipts().has(detections)
+    ):
+        raise EngineError(
+            f"{detections} exists, and was edited or not made by play; remove it first"
+        )
+
+
+def _receipts() -> "Receipts":
+    from engine.batch.receipts import Receipts
+
+    return Receipts("play", ())
 
 
 @contextmanager

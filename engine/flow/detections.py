@@ -94,6 +94,8 @@ class Detections:
         """They have ids already, so a tracker passes them on as they are."""
         self.selected: int | None = None
         """The id of the face that the user clicked."""
+        self.spared: dict[object, list[int]] = {}
+        """The ids that each mask shows. A tracker watches these for a change of person."""
         self.wants_weak = False
         """Set by a tracker, which can use detections under the threshold."""
         self.scout: Callable[[Picture], Records] | None = None
@@ -101,6 +103,10 @@ class Detections:
         self._stamp: tuple[Picture, int] | None = None
         self._records: Records | None = np.zeros(0, RECORD)
         self._faces: list[Face] | None = None
+
+    @property
+    def spared_ids(self) -> list[int]:
+        return [number for numbers in self.spared.values() for number in numbers]
 
     def written_for(self, picture: Picture) -> None:
         """Say that shaders have filled the buffer with this picture's detections."""

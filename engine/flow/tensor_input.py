@@ -39,6 +39,8 @@ class View:
     """Picture pixels to a tensor pixel."""
     origin: tuple[float, float] = (0, 0)
     angle: float = 0.0
+    backdrop: bool = False
+    """See the picture over grey. Otherwise its alpha is ignored."""
 
     @cached_property
     def to_picture(self) -> tuple[float, ...]:
@@ -86,4 +88,5 @@ class Preprocessor:
             size=view.size,
             to_picture=view.to_picture,
             footprint=view.step,
+            backdrop=view.backdrop,
         )

@@ -13,6 +13,14 @@ from engine.media.video import open_file
 log = logging.getLogger("engine")
 
 _ENCODERS = {"webm": "libopus", "vob": "mp2", "avi": "libmp3lame"}
+# FFmpeg accepts more in these, but then aborts, loses the timing or leaves players silent.
+_COPIED = {
+    "mp4": ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus"),
+    "avi": ("mp2", "mp3", "pcm_s16le", "pcm_u8"),
+    "flv": ("aac",),
+    "mpegts": ("aac", "mp2", "mp3", "ac3", "eac3"),
+    "vob": ("mp2", "ac3"),
+}
 _BITS_A_CHANNEL = 96_000
 
 
@@ -31,18 +39,14 @@ class AudioCarrier:
         self._targets = {track.index: self._add(track) for track in tracks}
         self._packets = self._input.demux(tracks) if tracks else iter(())
         self._reached = float("-inf")
+        self._clocks: dict[int, tuple[int, int, int]] = {}
 
     def _add(self, track: av.AudioStream) -> Any:
         container, codec = self._output.format.name, track.codec_context.codec.canonical_name
-        same_kind = container in self._input.format.name.split(",") and container == "mpegts"
-        # MP4 can hold these, but most players then stay silent.
-        unplayable = container == "mp4" and codec.startswith(("pcm_", "vorbis"))
+        allowed = codec.startswith(_COPIED.get(container, ("",)))
         target: Any
-        if not unplayable and (same_kind or codec in self._output.supported_codecs):
-            try:
-                target = self._output.add_stream_from_template(track)
-            except ValueError:
-                target = self._add_encoded(track)
+        if allowed and (container in _COPIED or codec in self._output.supported_codecs):
+            target = self._output.add_stream_from_template(track)
         else:
             target = self._add_encoded(track)
         if track.language:
@@ -65,6 +69,7 @@ class AudioCarrier:
         while self._reached <= seconds and (packet := next(self._packets, None)) is not None:
             index = packet.stream.index
             if packet.dts is not None and packet.time_base:
+                self._keep_rising(packet)
                 self._reached = float(packet.dts * packet.time_base)
             if index in self._encoded:
                 for frame in packet.decode():
@@ -72,6 +77,14 @@ class AudioCarrier:
             elif packet.size:
                 packet.stream = self._targets[index]
                 self._output.mux(packet)
+
+    def _keep_rising(self, packet: Any) -> None:
+        """Where files were joined, the clock starts again."""
+        last, end, offset = self._clocks.get(packet.stream.index, (None, 0, 0))
+        if last is not None and packet.dts + offset <= last:
+            offset = end - packet.dts
+        packet.pts = packet.dts = packet.dts + offset
+        self._clocks[packet.stream.index] = packet.dts, packet.dts + (packet.duration or 1), offset
 
     def finish(self) -> None:
         self.carry_until(float("inf"))

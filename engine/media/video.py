@@ -1,6 +1,7 @@
 """Decoding video from a file, a stream or a camera."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -130,22 +131,26 @@ class VideoReader:
     def _timed(self) -> Iterator[tuple[av.VideoFrame, int, int]]:
         """At least one frame, each with a timestamp that rises, and a duration."""
         step, pts = max(round(1 / (self.rate * self._time_base)), 1), None
-        for decoded in self._decoded():
-            if decoded.pts is None or (pts is not None and decoded.pts <= pts):
+        for decoded, stamp in self._decoded():
+            if stamp is None or (pts is not None and stamp <= pts):
                 pts = 0 if pts is None else pts + step
             else:
-                pts = decoded.pts
+                pts = stamp
             yield decoded, pts, decoded.duration or step
         if pts is None:
             raise MediaError(f"{self._label}: it has no frames that can be decoded")
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        end = 0.0
+    def _decoded(self) -> Iterator[tuple[av.VideoFrame, int | None]]:
+        # These store no presentation times, so the nth frame shown has the nth packet's time.
+        by_turn = self._container.format.name in ("avi", "asf")
+        end, turns = 0.0, deque[int | None]()
         for packet in self._container.demux():
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
                 continue
+            if by_turn and packet.size:
+                turns.append(packet.dts)
             try:
                 frames = self._decoder.decode(packet if packet.size else None)
             except av.InvalidDataError:
@@ -156,7 +161,7 @@ class VideoReader:
             short = packet.is_corrupt and self._container.format.name != "mpegts"
             if self._path and (short or any(frame.is_corrupt for frame in frames)):
                 raise MediaError(f"{self._path}: damaged or cut off near {end:.1f} s")
-            yield from frames
+            yield from ((frame, turns.popleft() if turns else frame.pts) for frame in frames)
         promised = self.duration or 0
         if self._path and 0 < end < promised - _MISSING_TAIL_SECONDS - 1 / self.rate:
             raise MediaError(f"{self._path}: cut off at {end:.1f} s of {promised:.1f} s")

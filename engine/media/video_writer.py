@@ -82,6 +82,8 @@ class VideoWriter:
         codec.colorspace = coding.matrix if coding.tagged else UNSPECIFIED
         codec.color_primaries, codec.color_trc = coding.primaries, coding.transfer
         codec.color_range = _FULL if coding.full_range else _LIMITED
+        if self._kind in ("avi", "asf"):
+            codec.max_b_frames = 0  # these store no presentation times
         codec.thread_type = "SLICE" if target.live else "AUTO"
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag

@@ -50,7 +50,7 @@ class FaceDetectorNode(Node):
     )
 
     thorough: bool = export(
-        False, doc="YuNet also looks for sideways faces, and in stills for tiny ones."
+        False, doc="Also look for faces that are turned, tiny or drawn in the alpha."
     )
     playback: Path | None = export(
         None, restart=True, doc="A `--detections` file to play back in place of the model."

@@ -54,9 +54,9 @@ class Planner(NamedTuple):
         ]
 
     @lru_cache(64)  # noqa: B019
-    def thorough(self, parity: int) -> list[Look]:
-        """A video's frames look left and right in turn, and the tracker fills in between."""
-        return [*self.scales(), self._turned(1 + 2 * parity, self._steps()[-1])]
+    def thorough(self, turns: int) -> list[Look]:
+        """A video's frames each take one of the three turns, and the tracker fills in between."""
+        return [*self.scales(), self._turned(turns, self._steps()[-1])]
 
     def thorough_for_still(self) -> list[Look]:
         steps = self._steps()

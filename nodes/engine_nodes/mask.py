@@ -2,7 +2,17 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from engine import Buffer, Color, ComputeProgram, DrawProgram, EngineError, Node, Texture, export
+from engine import (
+    Buffer,
+    Color,
+    ComputeProgram,
+    Detections,
+    DrawProgram,
+    EngineError,
+    Node,
+    Texture,
+    export,
+)
 from engine_nodes.face_pass import FacePass
 
 Mode = Literal["blur", "pixelate", "solid"]
@@ -36,6 +46,12 @@ class FaceMaskNode(Node):
         self._average = ComputeProgram("engine/face/mask_cells.comp")
         self._atlas = Texture(_ATLAS_SIDE, _ATLAS_SIDE)
         self._spared: tuple[list[int], Buffer] = [], Buffer(4)
+        if found := self.find_input(Detections):
+            self._claim(found)  # before a tracker reads ahead
+
+    def _claim(self, found: Detections) -> list[int]:
+        found.spared[self] = [*self.spare_ids, *filter(None, [found.selected])]
+        return found.spared[self]
 
     def render(self) -> None:
         picture, found = self.picture, self.detections
@@ -45,7 +61,7 @@ class FaceMaskNode(Node):
             )
         if self.spare_ids and self.tree.input_count > 1:
             raise EngineError("an id means someone else in each file; use spare_ids on one input")
-        spared = [*self.spare_ids, *filter(None, [found.selected])]
+        spared = self._claim(found)
         if spared != self._spared[0]:
             self._spared = spared, Buffer(np.array([0, *spared], np.int32))
         common = {

@@ -1,5 +1,6 @@
 """The detector itself: four stages, from a texture to an append buffer of faces."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,12 @@ class Detector:
         self.selection = Selection(family)
 
     def looks(self, frame: Frame, max_size: int = 0, thorough: bool = False) -> list[Look]:
+        looks = self._opaque_looks(frame, max_size, thorough)
+        if frame.has_alpha and thorough:  # a face may lie in the colours, or be drawn in the alpha
+            return looks + [look._replace(view=replace(look.view, backdrop=True)) for look in looks]
+        return looks
+
+    def _opaque_looks(self, frame: Frame, max_size: int, thorough: bool) -> list[Look]:
         if self.family.stride is None:
             first = 1 if self.family.format.channels_last else 2
             height, width = self.model.input_shape[first : first + 2]
@@ -60,7 +67,9 @@ class Detector:
         planner = Planner(frame.size, self.family.stride, max_size, frame.still and compiles)
         if not thorough:
             return planner.scales()
-        return planner.thorough_for_still() if frame.still else planner.thorough(frame.index % 2)
+        return (
+            planner.thorough_for_still() if frame.still else planner.thorough(1 + frame.index % 3)
+        )
 
     def detect(
         self, picture: Texture, looks: list[Look], thresholds: Thresholds, faces: AppendBuffer

@@ -27,6 +27,7 @@ from engine import (
 )
 from engine_nodes.tracking.boxes import Array, centres, lengths, sides
 from engine_nodes.tracking.glimpse import Glimpse
+from engine_nodes.tracking.identity import SECONDS_COMPARED, Identities, doubt
 from engine_nodes.tracking.review import Review
 from engine_nodes.tracking.smoothing import Smoother
 from engine_nodes.tracking.timeline import Timeline
@@ -62,7 +63,7 @@ class FaceTrackerNode(Node):
         threading.Thread(target=import_module, args=["scipy.optimize"]).start()
         self._tracked = self.provide(Detections())
         self._timeline = Timeline(self.hold, self.memory, self._new_ids)
-        self._smoother, self._review = Smoother(), Review()
+        self._smoother, self._review, self._identities = Smoother(), Review(), Identities()
         self._shrink = ComputeProgram("engine/face/glimpse.comp")
         self._small = Texture(1, 1, "r8")
         self._shown, self._time = np.zeros(0, RECORD), 0.0
@@ -85,7 +86,7 @@ class FaceTrackerNode(Node):
             raise EngineError("its detections are not this frame's; the detector must come first")
         if self._tracked.belong_to(picture):  # paused
             return
-        rows = found.records if found.tracked else self._track(picture, found)
+        rows = (self._pass_on if found.tracked else self._track)(picture, found)
         self._tracked.write(rows, picture)
         before, self._shown, self._time = self._shown, rows, picture.frame.time
         if self._ahead:
@@ -126,16 +127,28 @@ class FaceTrackerNode(Node):
             future.load(frame)
             self._add(future, scout(future))
 
+    def _glimpse(self, picture: Picture) -> Glimpse:
+        shrink = max(max(picture.size) / _GLIMPSE_SIDE, 1)
+        self._small.resize(*(max(round(side / shrink), 1) for side in picture.size))
+        self._shrink.run(*self._small.size, picture=picture.texture, small=self._small)
+        return Glimpse(self._small.read(), picture.size)
+
     def _add(self, picture: Picture, found: Records) -> None:
-        frame, glimpse = picture.frame, None
-        if not frame.still:
-            shrink = max(max(picture.size) / _GLIMPSE_SIDE, 1)
-            self._small.resize(*(max(round(side / shrink), 1) for side in picture.size))
-            self._shrink.run(*self._small.size, picture=picture.texture, small=self._small)
-            glimpse = Glimpse(self._small.read(), picture.size)
+        frame, moments = picture.frame, self._timeline.moments
+        glimpse = None if frame.still else self._glimpse(picture)
         # The first frame of another source starts a new shot too.
-        jump = frame.jump or (frame.index == 0 and picture is self.picture)
-        self._timeline.add(frame.index, frame.time, found, glimpse, jump)
+        self._timeline.add(frame.index, frame.time, found, glimpse, frame.jump or frame.index == 0)
+        if glimpse and (spared := self._tracked.spared_ids):
+            drifted = self._identities.check(moments[-1].rows, spared, glimpse, frame.time)
+            for moment in moments if drifted else ():
+                if moment.time > frame.time - SECONDS_COMPARED:
+                    doubt(moment.rows, drifted)
+
+    def _pass_on(self, picture: Picture, found: Detections) -> Records:
+        rows = found.records
+        if spared := self._tracked.spared_ids:
+            self._identities.check(rows, spared, self._glimpse(picture), picture.frame.time)
+        return rows
 
     def input(self, event: InputEvent) -> None:
         if event.kind == "mouse_down" and event.button == "left" and len(self._shown):
@@ -149,6 +162,7 @@ class FaceTrackerNode(Node):
     def select(self, number: int | None) -> None:
         """Choose the face that masks spare and cameras follow. Choosing it vouches for its id."""
         self._tracked.selected = number
+        self._identities.vouch(number or 0)
         tracks, shown = self._timeline.linker.tracks, self._shown
         tracks.flags[tracks.id == number] |= Flag.CERTAIN
         self.face_selected.emit(next(iter(to_faces(shown[shown["id"] == number])), None))

@@ -7,21 +7,22 @@ uniform ivec2 size;
 uniform mat3 to_picture;  // from the tensor's pixels to the picture's
 uniform vec2 footprint;   // picture pixels to a tensor pixel
 uniform vec3 mean, deviation;
-uniform bool bgr;
+uniform bool bgr, backdrop;
 
 vec3 value_at(ivec2 at) {
     vec2 centre = (to_picture * vec3(vec2(at) + 0.5, 1.0)).xy;
     vec2 extent = vec2(textureSize(picture, 0));
-    vec3 color = vec3(0.0);
+    vec4 seen = vec4(0.0, 0.0, 0.0, 1.0);
     if (all(greaterThanEqual(centre, vec2(0.0))) && all(lessThan(centre, extent))) {
 #if ONE_TO_ONE
-        color = texelFetch(picture, ivec2(centre), 0).rgb;
+        seen = texelFetch(picture, ivec2(centre), 0);
 #else
         // A box one pixel wide is bilinear interpolation, so this enlarges as well.
         vec2 reach = 0.5 * max(footprint, 1.0);
-        color = area_mean(picture, centre - reach, centre + reach).rgb;
+        seen = area_mean(picture, centre - reach, centre + reach);
 #endif
     }
+    vec3 color = backdrop ? mix(vec3(0.6), seen.rgb, seen.a) : seen.rgb;
     if (CHANNELS == 1) color = vec3(dot(color, vec3(0.299, 0.587, 0.114)));
     return (255.0 * (bgr ? color.bgr : color) - mean) / deviation;
 }

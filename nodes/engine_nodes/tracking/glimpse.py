@@ -80,6 +80,12 @@ class Glimpse:
         span = _PATCH_SPAN * sides(box) * (_PATCH + 2 * margin) / _PATCH
         return self._smooth_grid(centres(box), np.array([span, span]), _PATCH + 2 * margin)
 
+    def likeness(self, box: Array, patches: list[Array]) -> list[float]:
+        """Each patch's correlation with what is in the box, at its best small shift."""
+        places = sliding_window_view(self.patch(box, 2), (_PATCH, _PATCH)).reshape(-1, _PATCH**2)
+        wanted = standardised(np.reshape(patches, (-1, _PATCH**2)))[0]
+        return list(map(float, (standardised(places)[0] @ wanted.T).max(axis=0)))
+
     def find(self, patch: Array, near: Array) -> Array | None:
         """How far from the box `near` a patch lies, if enough of it shows. It updates the patch."""
         tolerance = max(0.6 * float(patch.std()), 4.0)
