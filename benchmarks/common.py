@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -49,7 +50,7 @@ def stepper(scene, settings, video, staged):
     """
     tree, wants = Tree(load_scene(scene, settings)), device_wants()
     decoded = list(islice(open_reader(video, wants._replace(stage=tuple)).frames(), FRAMES))
-    tree.feed = Feed()
+    tree.feed, decoder = Feed(), ThreadPoolExecutor(1)
 
     def run():
         tree.step(1 / 30, run.frame)
@@ -58,7 +59,7 @@ def stepper(scene, settings, video, staged):
     def prepare():
         number = tree.frame_count
         planes = decoded[number % len(decoded)].planes
-        planes = wants.stage(planes) if staged else planes
+        planes = decoder.submit(wants.stage, planes).result() if staged else planes
         run.frame = replace(decoded[0], planes=planes, index=number, time=number / 30)
 
     run.prepare, run.tree = prepare, tree

@@ -148,6 +148,16 @@ def test_a_crowd_of_2000_loses_nothing():
     assert assert_greedy(boxes, rng.uniform(0.6, 1, 16000)) == 2000
 
 
+def test_the_most_faces_that_a_frame_may_hold():
+    corners = np.mgrid[0:128, 0:128].reshape(2, -1).T.repeat(3, axis=0) * 30.0
+    scores = np.random.default_rng(0).uniform(0.6, 1, len(corners))
+    found = select(np.hstack([corners, corners + 20]), scores, Thresholds(0.5, 0.5)).records
+    assert (
+        sorted(found["order"])
+        == (scores.astype("f4").reshape(-1, 3).argmax(1) + np.arange(0, len(scores), 3)).tolist()
+    )
+
+
 def test_weak_detections_are_kept_apart_and_thresholds_follow_size():
     boxes = np.array([[0, 0, 10, 10], [100, 0, 300, 200], [400, 0, 600, 200], [1, 1, 15, 15.0]])
     found = select(boxes, np.array([0.21, 0.4, 0.05, 0.205]), Thresholds(0.6, 0.2, weak=0.1))

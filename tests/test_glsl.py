@@ -1,6 +1,7 @@
 """The glsl backend beside ONNX Runtime's CPU provider."""
 
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +51,7 @@ def photo_tensor(data, number, file, size):
 
 
 @pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
-@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_GRAPHS", 32))))
 def test_random_graphs(seed, fuse, tmp_path):
     graph = RandomGraph(seed)
     check_graph(graph, graph.grow(seed), tmp_path, fuse)

@@ -1,5 +1,6 @@
 """The OpenGL layer, as a custom node uses it."""
 
+import gc
 import random
 import subprocess
 import sys
@@ -166,6 +167,17 @@ def test_staged_frames_never_mix(monkeypatch):
         del waiting[: -(3 if number < 10 else 30)]  # later, more are held than the pool has
         assert all(np.array_equal(download.take()[0], sent) for sent, download in waiting)
     assert isinstance(waiting[0][1].take(), StagedPlanes)
+
+
+def test_the_decoders_thread_finds_a_buffer_for_each_frame(monkeypatch):
+    monkeypatch.setattr(staging_pool(), "usable", True)
+    texture, planes = Texture(64, 64), (np.zeros((64, 64, 4), np.uint8),)
+    gc.collect()
+    upload(texture, planes)
+    for _ in range(50):
+        staged = staging_pool().stage(planes)
+        assert isinstance(staged, StagedPlanes)
+        upload(texture, staged)
 
 
 def test_dropped_objects_are_freed():

@@ -39,7 +39,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not end a run
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and no garbage; scanning them would take a sixth of a launch.
-    gc.set_threshold(200_000)
+    gc.set_threshold(50_000)
     try:
         app(prog_name="engine")
     except EngineError as error:

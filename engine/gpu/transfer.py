@@ -95,11 +95,10 @@ class StagingPool:
     def claim(self, layouts: Layouts) -> StagedPlanes | None:
         offsets = pack_offsets(layouts)
         try:
-            staging = self._free.popleft()
+            while (staging := self._free.popleft()).size < offsets[-1]:
+                pass  # that one is dropped, to make way for a larger one
         except IndexError:
             return None
-        if staging.size < offsets[-1]:
-            return None  # and the buffer is dropped, to be replaced by a larger one
         memory = bytes_at(staging.address, staging.size)
         weakref.finalize(memory, self._dropped.append, staging)
         planes = StagedPlanes(
@@ -117,17 +116,17 @@ class StagingPool:
                 np.copyto(target, plane)
         return staged or planes
 
-    def recycle(self) -> None:
-        while self._dropped:
-            staging = self._dropped.popleft()
-            staging.wait()
-            self._free.append(staging)
-
     def make_room(self, size: int) -> None:
-        self.recycle()
-        room = self.usable and size <= _LARGEST_STAGED and len(self._slots) < _MOST_SLOTS
-        # Another thread may be taking from the list, so it is not iterated.
-        if room and not any(staging.size >= size for staging in self._free.copy()):
+        """See that a buffer of this size is free, if one may be."""
+        while self._dropped:
+            self._dropped[0].wait()
+            self._free.append(self._dropped.popleft())
+        # Another thread may be taking from the list, so a copy is searched.
+        if not self.usable or any(staging.size >= size for staging in self._free.copy()):
+            return
+        if len(self._slots) >= _MOST_SLOTS:
+            self._free.clear()  # they are all too small
+        if size <= _LARGEST_STAGED and len(self._slots) < _MOST_SLOTS:
             with owned_by(None):
                 staging = Staging(size)
             self._slots.add(staging)
@@ -147,21 +146,22 @@ def upload(target: Texture | Buffer, planes: Planes) -> None:
     """Send one plane to a texture, or several to a buffer at their `pack_offsets`."""
     pool, offsets = staging_pool(), pack_offsets([(p.shape, p.dtype) for p in planes])
     if not isinstance(planes, StagedPlanes):
-        pool.make_room(offsets[-1])
         planes = pool.stage(planes)
-    if not isinstance(planes, StagedPlanes):
-        for plane, offset in zip(planes, offsets, strict=False):
-            target.write(plane) if isinstance(target, Texture) else target.write(plane, offset)
-        return
-    source = gl.GL_PIXEL_UNPACK_BUFFER
-    gl.glBindBuffer(source, planes.staging.handle)
-    if isinstance(target, Texture):
-        target.unpack(ctypes.c_void_p(0))
+    if isinstance(planes, StagedPlanes):
+        source = gl.GL_PIXEL_UNPACK_BUFFER
+        gl.glBindBuffer(source, planes.staging.handle)
+        if isinstance(target, Texture):
+            target.unpack(ctypes.c_void_p(0))
+        else:
+            gl.glCopyBufferSubData(source, target.bind_for_copy(), 0, 0, offsets[-1])
+        gl.glBindBuffer(source, 0)
+        planes.staging.fence()
+    elif isinstance(target, Texture):
+        target.write(planes[0])
     else:
-        gl.glCopyBufferSubData(source, target.bind_for_copy(), 0, 0, offsets[-1])
-    gl.glBindBuffer(source, 0)
-    planes.staging.fence()
-    pool.recycle()
+        for plane, offset in zip(planes, offsets, strict=False):
+            target.write(plane, offset)
+    pool.make_room(offsets[-1])  # so that the decoder's thread finds a buffer for its next frame
 
 
 class Download:

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Protocol
@@ -97,7 +97,7 @@ class FileFeed(Feed):
         self._pending: deque[Future[Frame | None]] = deque()
         self._restart(None)
 
-    def _all_frames(self, start: float | None) -> Iterator[Frame]:
+    def _all_frames(self, start: float | None) -> Generator[Frame, None, None]:
         jump = start is not None
         while True:
             for frame in self.reader.frames(start):
@@ -137,6 +137,8 @@ class FileFeed(Feed):
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
+        self._frames.close()  # it refers back to this feed, and would keep the decoder alive
+        self._pending.clear()
         self.reader.close()
         self.ended = True
 

@@ -216,6 +216,8 @@ class VideoReader:
 
     def close(self) -> None:
         self._container.close()
+        vars(self).pop("_decoder", None)  # ends its threads now, whoever still holds the reader
+        vars(self).pop("_stream", None)
 
 
 def _coding(frame: av.VideoFrame) -> ColorCoding:

@@ -175,3 +175,4 @@ class FaceTrackerNode(Node):
         self.tree.reports += self._review.lines()
         if self._ahead:
             self._ahead[0].close()
+        self._timeline.moments.clear()

@@ -32,7 +32,7 @@ void main() {
         vec2 size = max(box_size(box) / float(cells), 1.0);
         // A cell over the edge slides inside, so that it never shrinks to a few sharp pixels.
         vec2 low = clamp(box.xy + vec2(cell) * size, vec2(0.0), max(extent - size, 0.0));
-        if (all(lessThan(cell, ivec2(cells)))) means[cell.y][cell.x] = area_mean(picture, low, low + size).rgb;
+        if (all(lessThan(cell, ivec2(cells)))) means[cell.y][cell.x] = area_mean(picture, low, low + size, 16).rgb;
         memoryBarrierShared();
         barrier();
         for (int corner = 0; corner < 4; corner++) {

@@ -12,9 +12,12 @@ void main() {
     if (index >= total) return;
     uvec2 mine = keys[index];
     uint place = 0u;
-    for (uint other = 0u; other < total; other++) {
-        uvec2 theirs = keys[other];
-        place += uint(theirs.x > mine.x) | uint(theirs.x == mine.x) & uint(theirs.y < mine.y);
+    for (uint first = 0u; first < total; first += 8u) {
+        for (uint n = 0u; n < 8u; n++) {  // unrolled, so that the loads overlap
+            uvec2 theirs = keys[min(first + n, total - 1u)];
+            uint better = uint(theirs.x > mine.x) | uint(theirs.x == mine.x) & uint(theirs.y < mine.y);
+            place += better & uint(first + n < total);
+        }
     }
     ranking[place] = Ranked(candidates[index].box, index, candidates[index].flags & WEAK);
 }

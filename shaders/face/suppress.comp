@@ -27,6 +27,13 @@ bool overlaps(vec4 a, vec4 b) {
     return both > overlap * ((a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - both);
 }
 
+// A bit for each of eight boxes. With no branch between them, their loads overlap.
+uint overlaps_of_eight(vec4 box, uint first) {
+    uint bits = 0u;
+    for (uint n = 0u; n < 8u; n++) bits |= uint(overlaps(box, boxes[first + n])) << n;
+    return bits;
+}
+
 void sync() {
     groupMemoryBarrier();
     barrier();
@@ -34,12 +41,12 @@ void sync() {
 
 // Whether a box overlaps none of the survivors of earlier blocks.
 bool clear_of_survivors(vec4 box, uint total) {
-    uint hits = 0u;  // counted, not branched on, so that the loads overlap
+    uint hits = 0u;
     for (uint first = 0u; first < total; first += uint(BLOCK)) {
         uint thread = gl_LocalInvocationIndex;
-        if (first + thread < total) boxes[thread] = survivors[first + thread].box;
+        boxes[thread] = first + thread < total ? survivors[first + thread].box : vec4(0.0);
         sync();
-        for (uint n = 0u; n < min(uint(BLOCK), total - first); n++) hits += uint(overlaps(box, boxes[n]));
+        for (uint n = 0u; n < min(uint(BLOCK), total - first); n += 8u) hits |= overlaps_of_eight(box, n);
         sync();
     }
     return hits == 0u;
@@ -62,8 +69,8 @@ void main() {
         uint rivals[WORDS];  // the better boxes of this block that overlap mine
         for (uint w = 0u; w < WORDS; w++) {
             uint mask = 0u, reach = open ? min(thread - min(thread, 32u * w), 32u) : 0u;
-            for (uint n = 0u; n < reach; n++) mask |= uint(overlaps(mine.box, boxes[32u * w + n])) << n;
-            rivals[w] = mask;
+            for (uint n = 0u; n < reach; n += 8u) mask |= overlaps_of_eight(mine.box, 32u * w + n) << n;
+            rivals[w] = bitfieldExtract(mask, 0, int(reach));
         }
         // Each round settles every box whose rivals are settled, and so at least the best one left.
         for (bool again = true; again;) {

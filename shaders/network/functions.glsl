@@ -2,6 +2,9 @@
 #define DIV(i, n) int(uint(i) / uint(n))
 #define MOD(i, n) int(uint(i) % uint(n))
 
+// NVIDIA's compiler refuses some indices into a buffer that it finds, late, to be constant.
+#define HIDDEN_ZERO int(gl_WorkGroupID.z)
+
 // A place is x, y, quad of channels, batch. `size` gives the first three.
 ivec4 place_of(int i, ivec3 size) {
     int row = DIV(i, size.x), plane = DIV(row, size.y);
@@ -10,11 +13,7 @@ ivec4 place_of(int i, ivec3 size) {
 int index_of(ivec4 at, ivec3 size) {
     return ((at.w * size.z + at.z) * size.y + at.y) * size.x + at.x;
 }
-// NVIDIA's compiler sometimes refuses to index a vector by a variable.
-float lane_of(vec4 quad, int n) {
-    vec2 pair = (n & 2) == 0 ? quad.xy : quad.zw;
-    return (n & 1) == 0 ? pair.x : pair.y;
-}
+float lane_of(vec4 quad, int n) { return quad[n & 3]; }
 bool within(ivec2 pixel, ivec2 size) { return all(lessThan(uvec2(pixel), uvec2(size))); }
 
 // ONNX's pointwise operators, under their own names.

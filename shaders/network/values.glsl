@@ -169,7 +169,7 @@ float {{ name }}(int i) {
 
 {% macro depthwise_quad(v) %}
     vec4 sum = weights[{{ emit.packed(v, "bias") }} + at.z];
-    int first = {{ emit.packed(v, "weights") }} + at.z * {{ v.params.window.taps }};
+    int first = {{ emit.packed(v, "weights") }} + at.z * {{ v.params.window.taps }} + HIDDEN_ZERO;
     {% call each_tap(v) %}
         vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, at.zw));
         sum = fma(mix(vec4(0.0), value, bvec4(inside)), weights[first + tap], sum);
@@ -181,7 +181,7 @@ float {{ name }}(int i) {
 {% macro direct_quad(v) %}
     {% set channels, taps = v.inputs[0].shape[1], v.params.window.taps %}
     vec4 sum = weights[{{ emit.packed(v, "bias") }} + at.z];
-    int first = {{ emit.packed(v, "weights") }} + at.z * {{ channels * taps }};
+    int first = {{ emit.packed(v, "weights") }} + at.z * {{ channels * taps }} + HIDDEN_ZERO;
     {% call each_tap(v) %}
         vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, 0, at.w));
         for (int lane = 0; lane < {{ channels }}; lane++)

@@ -1,11 +1,11 @@
 // Shrinking without aliasing.
 
 // The mean of the pixels in a box, each weighted by how much of it the box covers.
-vec4 area_mean(sampler2D image, vec2 low, vec2 high) {
+vec4 area_mean(sampler2D image, vec2 low, vec2 high, int most) {
     ivec2 first = max(ivec2(floor(low)), 0);
     ivec2 end = min(ivec2(ceil(high)), textureSize(image, 0));
-    // Very large boxes are sampled on a grid, which bounds the work.
-    ivec2 stride = max((end - first + 31) / 32, 1);
+    // A box of more than `most` pixels a side is sampled on a grid, which bounds the work.
+    ivec2 stride = max((end - first + most - 1) / most, 1);
     vec4 sum = vec4(0.0);
     float total = 1e-12;
     for (int y = first.y; y < end.y; y += stride.y) {

@@ -19,7 +19,7 @@ vec3 value_at(ivec2 at) {
 #else
         // A box one pixel wide is bilinear interpolation, so this enlarges as well.
         vec2 reach = 0.5 * max(footprint, 1.0);
-        seen = area_mean(picture, centre - reach, centre + reach);
+        seen = area_mean(picture, centre - reach, centre + reach, 32);
 #endif
     }
     vec3 color = backdrop ? mix(vec3(0.6), seen.rgb, seen.a) : seen.rgb;
