@@ -28,7 +28,7 @@ def ours(model, tensor, backend):
 
 def main():
     print(f"{context().renderer}; ms, median (99th percentile)")
-    row("Model", "glsl, alone", "glsl", "cuda", "ONNX Runtime CUDA", "Ratio")
+    row("Model", "glsl, alone", "glsl", "ONNX Runtime CUDA", "Ratio")
     cases = []
     for name, width, height in CASES:
         tensor = np.random.default_rng(0).uniform(0, 1, (1, 3, height, width)).astype(np.float32)
@@ -42,11 +42,9 @@ def main():
             row(label, show(alone))
             continue
         peers = [OrtCuda(model, tensor, nhwc).run for nhwc in (False, True)]
-        glsl, cuda, *theirs = timed(
-            ours(model, tensor, "glsl"), ours(model, tensor, "cuda"), *peers
-        )
+        glsl, *theirs = timed(ours(model, tensor, "glsl"), *peers)
         best = min(theirs, key=lambda figures: figures[0])
-        row(label, show(alone), show(glsl), show(cuda), show(best), f"{best[0] / glsl[0]:.2f}×")
+        row(label, show(alone), show(glsl), show(best), f"{best[0] / glsl[0]:.2f}×")
 
 
 if __name__ == "__main__":

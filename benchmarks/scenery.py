@@ -14,7 +14,7 @@ def head(number, height):
     name, area = [
         ("13_Interview_Interview_Sequences_13_33.jpg", np.s_[100:520, 290:650]),
         ("13_Interview_Interview_On_Location_13_247.jpg", np.s_[45:425, 305:631]),
-    ][number % 2]
+    ][number]
     crop = cv2.imread(str(data_path("photos") / name))[area][..., ::-1]
     return cv2.resize(crop, (height * 6 // 7, height), interpolation=cv2.INTER_AREA)
 
@@ -24,7 +24,7 @@ def staged(size, heads, height):
     wall = np.random.default_rng(0).integers(70, 130, (9, 16, 3), np.uint8)
     picture = cv2.resize(wall, size, interpolation=cv2.INTER_CUBIC)
     for number, x, y in heads:
-        patch = head(number, height)
+        patch = head(number % 2, height)
         picture[y : y + height, x : x + patch.shape[1]] = patch
     return picture
 

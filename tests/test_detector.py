@@ -57,6 +57,15 @@ def test_preprocess_is_an_area_filter(size):
     np.testing.assert_allclose(got, (expected - 127) / 128, atol=1e-4)
 
 
+@pytest.mark.parametrize("size", [(64, 40), (63, 41)])
+def test_preprocess_enlarges_bilinearly(size):
+    picture = noise(32, 20)
+    expected = cv2.resize(picture.astype(np.float32), size).transpose(2, 0, 1)
+    np.testing.assert_allclose(
+        preprocess(picture, View.stretched(size, (32, 20)), TensorFormat()), expected, atol=1.5
+    )
+
+
 def test_preprocess_pads_orders_and_turns():
     picture = noise(30, 20)
     padded = np.pad(picture, [(0, 12), (0, 2), (0, 0)])

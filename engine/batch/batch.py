@@ -17,7 +17,7 @@ from engine.batch.receipts import Receipts
 from engine.batch.renderer import FileRender, open_input
 from engine.errors import EngineError
 from engine.files import whole_file
-from engine.gpu.linking import keeping_programs
+from engine.gpu.reuse import reusing
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
@@ -120,7 +120,7 @@ class Batch:
         progress.files = len(jobs)
         opened: dict[Job, FileFeed] = {}
         finishing: deque[Callable[[], None]] = deque()
-        with keeping_programs(), ThreadPoolExecutor(_OVERLAPPED_FILES, "save") as savers:
+        with reusing(), ThreadPoolExecutor(_OVERLAPPED_FILES, "save") as savers:
             try:
                 for number, job in enumerate(jobs):
                     for upcoming in jobs[number + 1 : number + 1 + _OVERLAPPED_FILES]:

@@ -44,6 +44,8 @@ class ProgressDisplay:
         self._frames += 1
         self._in_file += 1
         now = time.monotonic()
+        if self._frames == 1:  # loading and reading ahead say nothing about the speed
+            self._began = self._last_line = now
         if now - self._last_line < (0.1 if self._bar else _SECONDS_BETWEEN_LINES):
             return
         self._last_line, elapsed = now, now - self._began

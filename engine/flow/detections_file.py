@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, KeysView
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -162,7 +163,8 @@ class DetectionsFile:
         """A file from a folder's batch may be played alone, so long as its name is unique."""
         if name in self._places:
             return name
-        matches = [source for source in self._places if source.rpartition("/")[2] == name]
+        ending = normalize("NFC", f"/{name}")
+        matches = [each for each in self._places if normalize("NFC", f"/{each}").endswith(ending)]
         if len(matches) != 1:
             raise EngineError(f"{self.path}: no lines for '{name}'{suggest(name, self._places)}")
         return matches[0]

@@ -5,9 +5,11 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.gpu.context import context
 from engine.gpu.resource import beside_owner, owned_by
+from engine.gpu.reuse import reused
 from engine.gpu.textures import Texture
 
 _shared: "WeakValueDictionary[tuple[object, Path], ImageTexture]" = WeakValueDictionary()
@@ -38,6 +40,11 @@ class ImageTexture(Texture):
         return self.width / len(self.files) / self.height
 
     def reload(self) -> None:
+        pixels = reused((ImageTexture, self.files), self._decode)
+        self.resize(pixels.shape[1], pixels.shape[0])
+        self.write(pixels)
+
+    def _decode(self) -> NDArray[np.uint8]:
         from PIL import Image, ImageOps
 
         from engine.media.pictures import read_picture
@@ -50,5 +57,4 @@ class ImageTexture(Texture):
             sheet = Image.new("RGBa", (side * len(images), side))
             for number, image in enumerate(images):
                 sheet.paste(ImageOps.pad(image, (side, side)), (number * side, 0))
-        self.resize(*sheet.size)
-        self.write(np.asarray(sheet))
+        return np.asarray(sheet)

@@ -9,6 +9,7 @@ from engine.gpu.programs import ComputeProgram
 from engine.gpu.textures import Texture
 
 Triple = tuple[float, float, float]
+_AREA, _EXACT, _BILINEAR = range(3)  # as in shaders/picture/to_tensor.comp
 
 
 @dataclass(frozen=True)
@@ -67,21 +68,30 @@ class View:
 class Preprocessor:
     def __init__(self, format: TensorFormat) -> None:
         self._format = format
-        self._programs: dict[bool, ComputeProgram] = {}
+        self._programs: dict[int, ComputeProgram] = {}
 
     def run(self, picture: Texture, view: View, tensor: Buffer) -> None:
-        whole = all(float(side).is_integer() for side in view.origin)
-        one_to_one = view.step == (1, 1) and not view.angle and whole
-        one_to_one &= view.size[0] % 4 == 0 and not self._format.channels_last
-        if one_to_one not in self._programs:
-            format = self._format
-            defines = {"CHANNELS": format.channels, "CHANNELS_LAST": format.channels_last}
-            program = self._programs[one_to_one] = ComputeProgram(
-                "engine/picture/to_tensor.comp", defines | {"ONE_TO_ONE": one_to_one}
+        format, sampling = self._format, _AREA
+        if (
+            max(view.step) <= 1
+            and not view.angle
+            and view.size[0] % 4 == 0
+            and not format.channels_last
+        ):
+            aligned = view.step == (1, 1) and all(float(side).is_integer() for side in view.origin)
+            sampling = _EXACT if aligned else _BILINEAR
+        if sampling not in self._programs:
+            defines = {
+                "SAMPLING": sampling,
+                "CHANNELS": format.channels,
+                "CHANNELS_LAST": format.channels_last,
+            }
+            self._programs[sampling] = ComputeProgram("engine/picture/to_tensor.comp", defines)
+            self._programs[sampling].set(
+                mean=format.mean, deviation=format.deviation, bgr=format.bgr
             )
-            program.set(mean=format.mean, deviation=format.deviation, bgr=format.bgr)
-        self._programs[one_to_one].run(
-            view.size[0] // (4 if one_to_one else 1),
+        self._programs[sampling].run(
+            view.size[0] // (1 if sampling == _AREA else 4),
             view.size[1],
             picture=picture,
             Tensor=tensor,

@@ -27,9 +27,9 @@ def bytes_at(address: int, size: int) -> NDArray[np.uint8]:
 
 
 class Buffer(Resource):
-    """A storage buffer that holds an array, or so many zero bytes."""
+    """A storage buffer that holds an array, or so many bytes."""
 
-    def __init__(self, content: int | NDArray[Any]) -> None:
+    def __init__(self, content: int | NDArray[Any], zeroed: bool = True) -> None:
         super().__init__()
         self.size = content.nbytes if isinstance(content, np.ndarray) else int(content)
         if not 0 < self.size <= self._context.limits.buffer_bytes:
@@ -39,12 +39,13 @@ class Buffer(Resource):
             )
         handle = self.handle = int(gl.glGenBuffers(1))
         self._hold(lambda: gl.glDeleteBuffers(1, [handle]))
-        # Not glClearBufferSubData: NVIDIA's driver lets that overtake the next write.
-        zeros = np.zeros(-(-self.size // 16) * 16, np.uint8)
-        gl.glBufferData(self.bind_for_copy(), zeros.size, pointer(zeros), gl.GL_DYNAMIC_COPY)
+        gl.glBufferData(self.bind_for_copy(), -(-self.size // 16) * 16, None, gl.GL_DYNAMIC_COPY)
         check_memory(f"a buffer of {self.size:,} bytes")
         if isinstance(content, np.ndarray):
             self.write(content)
+        elif zeroed:
+            # Not glClearBufferSubData: NVIDIA's driver lets that overtake the next write.
+            self.write(np.zeros(self.size, np.uint8))
 
     def bind_for_copy(self) -> int:
         gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.handle)
@@ -108,7 +109,8 @@ class AppendBuffer(Buffer):
     def __init__(self, item: DTypeLike, capacity: int) -> None:
         self.item = np.dtype(item)
         self.capacity = capacity
-        super().__init__(self.HEADER + self.item.itemsize * capacity)
+        super().__init__(self.HEADER + self.item.itemsize * capacity, zeroed=False)
+        self.clear()
 
     def clear(self) -> None:
         self.write(_EMPTY_HEADER)

@@ -2,8 +2,7 @@
 
 import ctypes
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,7 +131,6 @@ class Program(Resource):
 _programs: "weakref.WeakValueDictionary[tuple[object, ...], Program]" = (
     weakref.WeakValueDictionary()
 )
-_keepers: list[set[Program]] = []
 
 
 def link(stages: Sequence[ShaderSource]) -> Program:
@@ -143,16 +141,4 @@ def link(stages: Sequence[ShaderSource]) -> Program:
             program = _programs[key] = Program(stages)
         for binding in program.blocks.values():
             gl.glShaderStorageBlockBinding(program.handle, binding, binding)
-    for kept in _keepers:
-        kept.add(program)
     return program
-
-
-@contextmanager
-def keeping_programs() -> Iterator[None]:
-    """Let programs outlive their nodes inside the block, so that a batch compiles each once."""
-    _keepers.append(set())
-    try:
-        yield
-    finally:
-        _keepers.pop()

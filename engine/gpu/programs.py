@@ -1,7 +1,7 @@
 """Compute and draw programs, with uniforms, textures and buffers given by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from engine.gpu.api import gl
 from engine.gpu.buffers import Buffer, BufferRange, DispatchArguments, DrawArguments
 from engine.gpu.linking import Program, link
 from engine.gpu.resource import Resource
+from engine.gpu.reuse import reused
 from engine.gpu.source import Defines, ShaderError, load_source, shader_path
 from engine.gpu.textures import Screen, Texture
 
@@ -33,10 +34,13 @@ class _FileProgram(Resource):
         self.reload()
 
     def reload(self) -> None:
+        key = (*self._paths, *(self._defines or {}).items())
+        self._program, self._words, self.files = reused(key, self._build)
+
+    def _build(self) -> tuple[Program, Set[str], tuple[Path, ...]]:
         sources = [load_source(path, self._defines) for path in self._paths]
-        self._program = link(sources)
-        self._words = set(re.findall(r"\w+", "".join(source.text for source in sources)))
-        self.files = tuple(file for source in sources for file in source.files)
+        words = set(re.findall(r"\w+", "".join(source.text for source in sources)))
+        return link(sources), words, tuple(file for source in sources for file in source.files)
 
     def release(self) -> None:
         self._program = None

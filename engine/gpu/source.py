@@ -78,7 +78,7 @@ def load_source(path: Path, defines: Defines | None = None) -> ShaderSource:
             raise ShaderError(f"{included_at}more than the limit of {limits.SHADER_FILES} includes")
         body.files.append(file)
         try:
-            text = read_text(file).replace("\r\n", "\n").replace("\r", "\n")
+            text = "\n".join(read_text(file).splitlines())
         except EngineError as error:
             raise ShaderError(f"{included_at}{error}") from None
         if len(body.lines) + text.count("\n") > limits.SHADER_LINES:

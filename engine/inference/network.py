@@ -50,7 +50,7 @@ class Network:
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self.input = Buffer(4 * math.prod(shape))
+        self.input = Buffer(4 * math.prod(shape), zeroed=False)
         self._outputs: dict[str, Tensor] = {}
 
     def run(self) -> dict[str, Tensor]:

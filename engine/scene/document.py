@@ -56,6 +56,8 @@ def parse(text: str, path: Path | str, problems: list[str]) -> Value:
         cause = str(error.problem)
         if any("\t" in near for near in text.split("\n")[line : line + 1]):
             cause = "YAML does not allow tabs here; indent with spaces"
+        elif any("\xa0" in near for near in text.split("\n")[max(line - 1, 0) : line + 1]):
+            cause = "a no-break space, as pasted from a web page; type an ordinary one"
         elif "escape" in cause or "hexdecimal" in cause:
             cause = "a backslash in double quotes is an escape; use / or single quotes in a path"
         elif "cannot start any token" in cause:

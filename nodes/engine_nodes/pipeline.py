@@ -94,7 +94,7 @@ class Selection:
     def __init__(self, family: Family) -> None:
         self._family = family
         self.candidates = AppendBuffer(RECORD, _CANDIDATES)
-        keys, ranking = Buffer(8 * _CANDIDATES), Buffer(32 * _CANDIDATES)
+        keys, ranking = (Buffer(size * _CANDIDATES, zeroed=False) for size in (8, 32))
         sizes = {"CAPACITY": _CANDIDATES, "BLOCK": _BLOCK}
         own: dict[str, int | Path] = {"OUTPUT_COUNT": len(family.outputs)}
         own["DECODER"] = shader_path(family.decoder)

@@ -31,7 +31,8 @@ def uniform_properties(files: list[Path]) -> Iterator[tuple[Property, int]]:
     bundled = shader_path("engine/")
     for file in (file for file in files if bundled not in file.parents):
         text = _BLOCK_COMMENT.sub(
-            lambda m: "\n" * m[1].count("\n") if m[1] else m[0], read_text(file)
+            lambda m: "\n" * m[1].count("\n") if m[1] else m[0],
+            "\n".join(read_text(file).splitlines()),
         )
         for found in _DECLARATION.finditer(text):
             if found[1] != "sampler2D" and found[1] not in _TYPES:

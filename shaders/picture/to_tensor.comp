@@ -2,6 +2,10 @@
 #include "area.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
 
+#define AREA 0
+#define EXACT 1
+#define BILINEAR 2
+
 uniform sampler2D picture;
 uniform ivec2 size;
 uniform mat3 to_picture;  // from the tensor's pixels to the picture's
@@ -14,8 +18,10 @@ vec3 value_at(ivec2 at) {
     vec2 extent = vec2(textureSize(picture, 0));
     vec4 seen = vec4(0.0, 0.0, 0.0, 1.0);
     if (all(greaterThanEqual(centre, vec2(0.0))) && all(lessThan(centre, extent))) {
-#if ONE_TO_ONE
+#if SAMPLING == EXACT
         seen = texelFetch(picture, ivec2(centre), 0);
+#elif SAMPLING == BILINEAR
+        seen = textureLod(picture, centre / extent, 0.0);
 #else
         // A box one pixel wide is bilinear interpolation, so this enlarges as well.
         vec2 reach = 0.5 * max(footprint, 1.0);
@@ -27,8 +33,8 @@ vec3 value_at(ivec2 at) {
     return (255.0 * (bgr ? color.bgr : color) - mean) / deviation;
 }
 
-#if ONE_TO_ONE
-// With nothing to filter, storing is the cost, so a thread stores four pixels of each plane at once.
+#if SAMPLING != AREA
+// With little to filter, storing is the cost, so a thread stores four pixels of each plane at once.
 layout(std430) writeonly buffer Tensor { vec4 tensor[]; };
 
 void main() {

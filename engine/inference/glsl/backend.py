@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from engine.gpu.source import ShaderError
 from engine.inference.disk_cache import Arrays, remembered
 from engine.inference.model import Model, Shape
 from engine.inference.network import BackendUnavailable, Network, Tensor
+
+log = logging.getLogger("engine")
 
 
 @cache
@@ -30,12 +33,13 @@ class GlslNetwork(Network):
         def compile_plan() -> Arrays:
             from engine.inference.glsl.compiler import compile_model
 
+            log.info("compiling %s for input %s; later launches skip this", model.path.name, shape)
             return compile_model(model, shape, limits, fuse)
 
         stored = remembered((_compiler_version(), model.digest, shape, limits, fuse), compile_plan)
         plan = json.loads(stored["plan"].tobytes())
         super().__init__(shape)
-        weights, arena = Buffer(stored["weights"]), Buffer(plan["arena_bytes"])
+        weights, arena = Buffer(stored["weights"]), Buffer(plan["arena_bytes"], zeroed=False)
         results = self._allocate_outputs(
             {name: tuple(dims) for name, dims in plan["outputs"].items()}
         )
