@@ -32,8 +32,10 @@ def rig():
         yield see
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_matching_equals_brute_force(seed):
+@pytest.mark.parametrize("most_tried", [0, 5040])
+@pytest.mark.parametrize("seed", range(20))
+def test_matching_equals_brute_force(seed, most_tried, monkeypatch):
+    monkeypatch.setattr("engine_nodes.tracking.matching._MOST_TRIED", most_tried)
     rng = np.random.default_rng(seed)
     points, others, reach = rng.random((5, 2)), rng.random((5, 2)), rng.random(5) * 0.7
     rows, columns, distances = near_pairs(points, reach, others)

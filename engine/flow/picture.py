@@ -9,7 +9,7 @@ from engine.gpu.context import context
 from engine.gpu.programs import ComputeProgram, DrawProgram
 from engine.gpu.resource import Owner, Resource, owned_by
 from engine.gpu.textures import Screen, Texture
-from engine.gpu.transfer import pack_offsets, staging_pool, upload
+from engine.gpu.transfer import layouts_of, pack_offsets, staging_pool, upload
 from engine.media.frame import ColorCoding, Frame, Wants
 
 Box = tuple[float, float, float, float]
@@ -83,9 +83,9 @@ class Picture(Resource, Owner):
 
     def _convert(self, frame: Frame) -> None:
         luma, chroma, _ = frame.planes
-        *offsets, size = pack_offsets([(plane.shape, plane.dtype) for plane in frame.planes])
+        *offsets, size = pack_offsets(layouts_of(frame.planes))
         if self._planes is None or self._planes.size != size:
-            self._planes = Buffer(size)
+            self._planes = Buffer(size, zeroed=False)
         upload(self._planes, frame.planes)
         kind = (frame.coding.transfer if frame.coding.hdr else 0, 8 * luma.itemsize)
         if kind not in self._converters:

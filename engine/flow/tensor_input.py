@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from engine.gpu.buffers import Buffer
 from engine.gpu.programs import ComputeProgram
@@ -51,6 +51,7 @@ class View:
         return (cos * x_step, -sin * y_step, x, sin * x_step, cos * y_step, y, 0, 0, 1)
 
     @classmethod
+    @lru_cache(16)
     def fitted(cls, size: tuple[int, int], picture: tuple[int, int]) -> "View":
         """The whole picture at its own aspect, in the middle of the tensor."""
         step = max(picture[0] / size[0], picture[1] / size[1])

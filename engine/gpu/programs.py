@@ -1,7 +1,7 @@
 """Compute and draw programs, with uniforms, textures and buffers given by name."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from engine.gpu.source import Defines, ShaderError, load_source, shader_path
 from engine.gpu.textures import Screen, Texture
 
 Blend = Literal["alpha", "premultiplied", "add", "replace"]
+_MUTABLE = (np.ndarray, list)
 _SOURCE_AND_TARGET_FACTORS = {
     "alpha": ("GL_SRC_ALPHA", "GL_ONE_MINUS_SRC_ALPHA"),
     "premultiplied": ("GL_ONE", "GL_ONE_MINUS_SRC_ALPHA"),
@@ -37,7 +38,7 @@ class _FileProgram(Resource):
         key = (*self._paths, *(self._defines or {}).items())
         self._program, self._words, self.files = reused(key, self._build)
 
-    def _build(self) -> tuple[Program, Set[str], tuple[Path, ...]]:
+    def _build(self) -> tuple[Program, set[str], tuple[Path, ...]]:
         sources = [load_source(path, self._defines) for path in self._paths]
         words = set(re.findall(r"\w+", "".join(source.text for source in sources)))
         return link(sources), words, tuple(file for source in sources for file in source.files)
@@ -56,7 +57,8 @@ class _FileProgram(Resource):
     def set(self, /, **inputs: Any) -> None:
         """Give uniforms, textures and buffer blocks their values. Values last until changed."""
         # A name that the compiler dropped as unused is not a mistake.
-        for name in inputs.keys() - self._words:
+        if not self._words.issuperset(inputs):
+            name = min(inputs.keys() - self._words)
             known = suggest(name, filter(self.uses, self._words))
             raise ShaderError(f"{self._paths[-1]}: it has no input named '{name}'{known}")
         self._inputs.update(inputs)
@@ -70,15 +72,17 @@ class _FileProgram(Resource):
         self.set(**inputs)
         program, inputs = self._linked(), self._inputs
         gl.glUseProgram(program.handle)
-        name = ""
+        name, uploaded = "", program.uploaded
         try:
             for name, default in program.defaults.items():
                 value = inputs.get(name, default)
-                if isinstance(value, np.ndarray | list):
+                if value is uploaded[name]:
+                    continue
+                if isinstance(value, _MUTABLE):
                     value = tuple(np.ravel(value).tolist())
-                if value != program.uploaded[name]:
+                if value != uploaded[name]:
                     program.uniforms[name].upload(value)
-                    program.uploaded[name] = value
+                uploaded[name] = value
             for name, unit in program.samplers.items():
                 gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
                 gl.glBindTexture(gl.GL_TEXTURE_2D, inputs[name].handle)

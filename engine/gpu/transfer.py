@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from engine.gpu.api import gl
 from engine.gpu.buffers import Buffer, bytes_at
@@ -22,9 +22,14 @@ _LARGEST_STAGED = 64 << 20  # larger pictures are stills, which gain nothing fro
 _MOST_SLOTS = 20  # the queues of a decoder, a look-ahead and an encoder together
 
 Planes = tuple[NDArray[Any], ...]
-Layouts = Sequence[tuple[tuple[int, ...], DTypeLike]]
+Layouts = tuple[tuple[tuple[int, ...], Any], ...]
 
 
+def layouts_of(planes: Sequence[NDArray[Any] | Texture]) -> Layouts:
+    return tuple((plane.shape, plane.dtype) for plane in planes)
+
+
+@lru_cache(16)
 def pack_offsets(layouts: Layouts) -> list[int]:
     """Where each plane starts when they lie one after another, and last where they end."""
     offsets = [0]
@@ -111,7 +116,7 @@ class StagingPool:
     def stage(self, planes: Planes) -> Planes:
         """The planes copied to where the GPU can fetch them, if a buffer is free."""
         with self._copying:
-            staged = self.claim([(p.shape, p.dtype) for p in planes]) if self.usable else None
+            staged = self.claim(layouts_of(planes)) if self.usable else None
             for target, plane in zip(staged or (), planes, strict=False):
                 np.copyto(target, plane)
         return staged or planes
@@ -144,7 +149,7 @@ def staging_pool() -> StagingPool:
 
 def upload(target: Texture | Buffer, planes: Planes) -> None:
     """Send one plane to a texture, or several to a buffer at their `pack_offsets`."""
-    pool, offsets = staging_pool(), pack_offsets([(p.shape, p.dtype) for p in planes])
+    pool, offsets = staging_pool(), pack_offsets(layouts_of(planes))
     if not isinstance(planes, StagedPlanes):
         planes = pool.stage(planes)
     if isinstance(planes, StagedPlanes):
@@ -168,7 +173,7 @@ class Download:
     """Textures' pixels on their way to the host."""
 
     def __init__(self, textures: Sequence[Texture]) -> None:
-        pool, layouts = staging_pool(), [(texture.shape, texture.dtype) for texture in textures]
+        pool, layouts = staging_pool(), layouts_of(textures)
         offsets = pack_offsets(layouts)
         pool.make_room(offsets[-1])
         self._planes: Planes = pool.claim(layouts) or tuple(each.read() for each in textures)

@@ -1,12 +1,12 @@
 """ONNX Runtime sessions, quiet and with no silent fallback."""
 
-import os
 import re
 from typing import Any
 
 import onnxruntime
 
 from engine.inference.model import Model, ModelError
+from engine.machine import usable_cores
 
 __all__ = ["brief", "onnxruntime", "open_session", "session_options"]
 
@@ -19,8 +19,7 @@ def session_options() -> Any:
     options.log_severity_level = 4
     # Spinning would take the cores from the decoder, the encoder and a software renderer.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    options.intra_op_num_threads = min(cores or 1, 8)
+    options.intra_op_num_threads = min(usable_cores(), 8)
     return options
 
 

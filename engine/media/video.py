@@ -17,6 +17,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from engine.errors import cause_of
+from engine.machine import usable_cores
 from engine.media.frame import (
     UNSPECIFIED,
     ColorCoding,
@@ -31,6 +32,7 @@ from engine.media.kinds import file_url
 _PLANAR = re.compile(r"yuvj?4(20|22|44)p(1[02]le)?")
 _NOT_CONTENT = Disposition.attached_pic | Disposition.timed_thumbnails
 _FULL_RANGE = 2
+_MOST_THREADS = 8  # more only hold more frames
 # swscale's quick path makes every picture a level darker.
 _EXACT = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _MISSING_TAIL_SECONDS = 0.5  # headers round their durations
@@ -86,6 +88,7 @@ class VideoReader:
             self._decoder = av.CodecContext.create(library, "r")
         # Frame threads each hold a frame back, which a live source would show as delay.
         self._decoder.thread_type = "AUTO" if container.duration or path else "SLICE"
+        self._decoder.thread_count = min(usable_cores() + 1, _MOST_THREADS)
         self.rate = stream.guessed_rate or stream.average_rate or Fraction(30)
         self._time_base = stream.time_base or Fraction(1, 90000)
         self.start = float((stream.start_time or 0) * self._time_base)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,14 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
+from engine.machine import usable_cores
 from engine.media.audio import AudioCarrier
 from engine.media.encoders import Encoding, choose_encoder
 from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError
 from engine.media.kinds import file_url, video_format
-from engine.media.video import media_errors, plane_arrays
+from engine.media.video import media_errors
 
+MOST_ENCODER_THREADS = 20  # each holds frames, about 25 MB of them at 1080p
 _FRAMES_QUEUED = 4
 _EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND
 _LIMITED, _FULL = 1, 2
@@ -84,6 +86,7 @@ class VideoWriter:
         codec.color_range = _FULL if coding.full_range else _LIMITED
         if self._kind in ("avi", "asf"):
             codec.max_b_frames = 0  # these store no presentation times
+        codec.thread_count = min(3 * usable_cores() // 2, MOST_ENCODER_THREADS)
         codec.thread_type = "SLICE" if target.live else "AUTO"
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
@@ -93,7 +96,7 @@ class VideoWriter:
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
         """Queue a picture with the timestamp of `timing`. This waits while the queue is full."""
-        self._pending.append(self._worker.submit(self._encode, planes, timing))
+        self._pending.append(self._worker.submit(self._encode, planes, replace(timing, planes=())))
         self._wait(_FRAMES_QUEUED)
 
     def _wait(self, until_left: int) -> None:
@@ -113,9 +116,7 @@ class VideoWriter:
                 threads=1,
             )
         else:
-            frame = av.VideoFrame(codec.width, codec.height, "yuv420p")
-            for target, plane in zip(plane_arrays(frame, np.uint8), planes, strict=True):
-                np.copyto(target, plane)
+            frame = av.VideoFrame.from_dlpack(tuple(planes), "yuv420p")
         frame.colorspace, frame.color_range = codec.colorspace, codec.color_range
         pts = timing.pts if self._last_pts is None else max(timing.pts, self._last_pts + 1)
         frame.pts = self._last_pts = pts

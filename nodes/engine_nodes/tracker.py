@@ -1,9 +1,6 @@
 """FaceTrackerNode. The tracking itself is in tracking/."""
 
-import sys
-import threading
 from collections.abc import Callable
-from importlib import import_module
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -105,9 +102,6 @@ class FaceTrackerNode(Node):
         if begins and found.scout and self.tree.feed and (feed := self.tree.feed.again()):
             self._ahead = feed, Picture()
             feed.read()  # this frame, which the detector has seen
-        if not (frame.still or self._ahead or "scipy" in sys.modules):
-            # Importing takes a third of a second, which live would be a hitch at the first crossing.
-            threading.Thread(target=import_module, args=["scipy.optimize"]).start()
         if not timeline.moments:
             self._add(picture, found.with_weak())
         if self._ahead and found.scout:

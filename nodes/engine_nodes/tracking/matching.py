@@ -1,8 +1,15 @@
 """Pairing tracks with detections, in time that grows with their number and not its square."""
 
+import math
+from functools import cache
+from itertools import permutations
+
 import numpy as np
 
 from engine_nodes.tracking.boxes import Array
+
+# Few faces are ever contested at once, and SciPy takes longer to import than a short clip to track.
+_MOST_TRIED = 5040
 
 
 def near_pairs(points: Array, reach: Array, others: Array) -> tuple[Array, Array, Array]:
@@ -31,18 +38,35 @@ def assign(rows: Array, columns: Array, costs: Array, worth: float) -> tuple[Arr
     contested = row_open[rows] & column_open[columns] & (gains > 0)
     if not contested.any():
         return rows[sure], columns[sure]
-    from scipy.optimize import linear_sum_assignment
-
     row_names, row_slots = np.unique(rows[contested], return_inverse=True)
     column_names, column_slots = np.unique(columns[contested], return_inverse=True)
     table = np.zeros((len(row_names), len(column_names)))
     table[row_slots, column_slots] = gains[contested]
-    down, across = linear_sum_assignment(table, maximize=True)
+    down, across = _best_pairing(table)
     real = table[down, across] > 0
     return (
         np.concatenate([rows[sure], row_names[down[real]]]),
         np.concatenate([columns[sure], column_names[across[real]]]),
     )
+
+
+def _best_pairing(gains: Array) -> tuple[Array, Array]:
+    rows, columns = gains.shape
+    if rows > columns:
+        across, down = _best_pairing(gains.T)
+        return down, across
+    if math.perm(columns, rows) > _MOST_TRIED:
+        from scipy.optimize import linear_sum_assignment
+
+        down, across = linear_sum_assignment(gains, maximize=True)
+        return down, across
+    choices = _choices(columns, rows)
+    return np.arange(rows), choices[gains[np.arange(rows), choices].sum(axis=1).argmax()]
+
+
+@cache
+def _choices(columns: int, rows: int) -> Array:
+    return np.array(list(permutations(range(columns), rows)))
 
 
 def _best_other(groups: Array, gains: Array) -> Array:
