@@ -20,7 +20,7 @@ def main():
     counts = (
         {"360p": 1500, "1080p": 400, "4K": 100}
         if context().software
-        else {"360p": 3000, "1080p": 3600, "4K": 1000}
+        else {"360p": 2000, "1080p": 3000, "4K": 1000}
     )
     print(context().renderer)
     row("Size", "Frames", "PyAV alone, fps", "engine render, fps", "Share", "Peak MB")

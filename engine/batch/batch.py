@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from engine import interrupts
 from engine.batch.plan import Job, Plan
 from engine.batch.progress import ProgressDisplay
 from engine.batch.receipts import Receipts
@@ -131,12 +132,16 @@ class Batch:
                         feed = opened.pop(job, None) or open_input(job)
                         finishing.append(self._render(job, feed, savers, progress))
                         overlapped = _OVERLAPPED_FILES * _is_small_picture(job)
-                    except EngineError as error:
+                    except Exception as error:
+                        interrupts.raise_if_received()
+                        if not isinstance(error, EngineError):
+                            raise
                         self._fail(str(error), job)
                         overlapped = 0
                     while len(finishing) > overlapped:
                         finishing.popleft()()
                     progress.end()
+                    interrupts.raise_if_received()
             finally:
                 for feed in opened.values():
                     feed.close()

@@ -3,11 +3,11 @@
 import gc
 import io
 import logging
-import signal
 import sys
 
 import typer
 
+from engine import interrupts
 from engine.cli import check, doctor, new, nodes, play, render
 from engine.errors import EngineError, cause_of, redact
 
@@ -37,11 +37,17 @@ def main() -> None:
     log.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not end a run
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts.listen()
     # Imports make many objects and no garbage; scanning them would take a sixth of a launch.
     gc.set_threshold(50_000)
     try:
-        app(prog_name="engine")
+        try:
+            app(prog_name="engine")
+        except Exception:
+            interrupts.raise_if_received()
+            raise
+    except KeyboardInterrupt:
+        sys.exit(130)
     except EngineError as error:
         log.error("%s", error)
         sys.exit(1)

@@ -22,10 +22,11 @@ def device_wants() -> Wants:
 
 
 class Picture(Resource, Owner):
+    frame = Frame((1280, 720))
+    """The host frame last loaded, with its `time`, `index` and `source`."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.frame = Frame((1280, 720))
-        """The host frame last loaded, with its `time`, `index` and `source`."""
         self.serial = 0
         """Counts the frames loaded, so that a node can tell a new one from a redrawn one."""
         self.view: Box | None = None
@@ -113,7 +114,7 @@ class Picture(Resource, Owner):
             self._copier.run(*source.size, source=source, target=target)
 
     def release(self) -> None:
-        self.frame = Frame(self.size)  # its planes may lie in a staging buffer
+        self.frame = Picture.frame  # the last one's planes may lie in a staging buffer
         self._release_owned()
         super().release()
 
