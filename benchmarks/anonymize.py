@@ -9,7 +9,12 @@ import hardship
 from common import ENGINE, command, data_path, row
 
 VERYFAST = '{"codec": "libx264", "macro_block_size": 1, "output_params": ["-preset", "veryfast"]}'
-CLIPS = [("", 0), *(("occluders jumps blackouts", seed) for seed in (21, 22, 23)), ("tilts", 24)]
+CLIPS = [
+    ("", 0),
+    *(("occluders jumps blackouts", seed) for seed in (21, 22, 23)),
+    ("tilts", 24),
+    *(("heavy occluders jumps blackouts", seed) for seed in (25, 26)),
+]
 
 
 def leaks(tools, folder):

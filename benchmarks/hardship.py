@@ -41,7 +41,10 @@ def _occlude(frame, box, part, texture):
 
 
 def harder(frames, boxes, kinds, seed, rate=25):
-    """Adds any of: occluders (2 to 4 s each), jumps (40 px), blackouts, tilts (up to 90°)."""
+    """Adds any of: occluders (2 to 4 s each), jumps (40 px), blackouts, tilts (up to 90°).
+
+    An occluder hides half of the face, or with `heavy` all but the forehead.
+    """
     rng = np.random.default_rng(seed)
     frames, boxes = [frame.copy() for frame in frames], [box.copy() for box in boxes]
     halves = [
@@ -58,6 +61,7 @@ def harder(frames, boxes, kinds, seed, rate=25):
             (190, 140, 115) + rng.integers(-25, 25, (1, 9, 1)),
         )
         texture = (book if rng.random() < 0.5 else hand).astype(np.uint8)
+        part = (-0.1, 0.2, 1.1, 1.2) if "heavy" in kinds else part
         for frame, box in zip(frames[start:end], boxes[start:end], strict=True):
             _occlude(frame, box, part, texture)
         start = end + int(rng.integers(rate // 2, rate))

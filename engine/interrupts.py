@@ -1,20 +1,43 @@
-"""Ctrl-C and SIGTERM. ctypes and some libraries turn KeyboardInterrupt into other errors."""
+"""Ctrl-C and SIGTERM.
+
+An exception at an arbitrary line can leave a lock held or a frame half drawn. So during work
+the first signal is only noted, and acted on between frames. A second one does not wait.
+"""
 
 import signal
-import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
 
-_received = threading.Event()
+SCRIPT_MODULE_PREFIX = "script_"
+_received = False
+_on_first: Callable[[], None] | None = None
+
+
+def _handle(number: int, frame: FrameType | None) -> None:
+    global _received
+    again, _received = _received, True
+    # A script may be stuck, and is a safe place to stop.
+    in_script = frame and frame.f_globals.get("__name__", "").startswith(SCRIPT_MODULE_PREFIX)
+    if again or in_script or _on_first is None:
+        raise KeyboardInterrupt
+    _on_first()
 
 
 def listen() -> None:
-    def interrupted(*_: object) -> None:
-        _received.set()
-        raise KeyboardInterrupt
-
     for kind in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(kind, interrupted)
+        signal.signal(kind, _handle)
 
 
-def raise_if_received() -> None:
-    if _received.is_set():
-        raise KeyboardInterrupt
+@contextmanager
+def deferred(on_first: Callable[[], None] = lambda: None) -> Iterator[None]:
+    global _on_first
+    _on_first = on_first
+    try:
+        yield
+    finally:
+        _on_first = None
+
+
+def received() -> bool:
+    return _received

@@ -1,5 +1,6 @@
 """Cameras, streams, clocks, recording and the virtual camera."""
 
+import gc
 import io
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 
 import av
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -210,6 +212,19 @@ def test_pause_step_and_seek(fake_time, tmp_path):
         assert (frame.index, frame.time, frame.jump) == (30, 1.2, True)
         clock.seek(feed, 2.0)
         assert until(lambda: clock.tick(feed).frame).jump
+
+
+def test_a_closed_feed_leaves_no_threads_for_the_garbage_collector(tmp_path):
+    video = str(make_video(tmp_path / "v.mp4", [noise(64, 64)] * 50))
+    gc.disable()
+    try:
+        before = psutil.Process().num_threads()
+        for _ in range(5):
+            with closing(open_feed(video, Wants())) as feed:
+                assert feed.read()
+        until(lambda: psutil.Process().num_threads() <= before, seconds=5)
+    finally:
+        gc.enable()
 
 
 def test_a_recording_has_the_true_speed(fake_time, tmp_path):

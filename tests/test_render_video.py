@@ -174,7 +174,8 @@ def test_hdr_is_tone_mapped(render, tmp_path, transfer, grey, white):
 
 
 @pytest.mark.parametrize("codec", ["hevc", "av1", "ffv1", "prores"])
-def test_codecs(render, tmp_path, codec):
+def test_codecs(render, tmp_path, codec, monkeypatch):
+    monkeypatch.setattr("engine.media.video_writer.usable_cores", lambda: 64)
     picture = texture(128, 96)
     output = render(
         make_video(tmp_path / "in.mp4", [picture] * 3), tmp_path / "out.mkv", codec=codec

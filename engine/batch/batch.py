@@ -75,7 +75,8 @@ class Batch:
                     if earlier and source not in redone:
                         self._log.writelines(earlier.text_of(source))
             try:
-                self._render_all(jobs, progress)
+                with interrupts.deferred():
+                    self._render_all(jobs, progress)
             except KeyboardInterrupt:
                 self._outcome.interrupted = True
             if self._log and not self._outcome.written:
@@ -132,16 +133,12 @@ class Batch:
                         feed = opened.pop(job, None) or open_input(job)
                         finishing.append(self._render(job, feed, savers, progress))
                         overlapped = _OVERLAPPED_FILES * _is_small_picture(job)
-                    except Exception as error:
-                        interrupts.raise_if_received()
-                        if not isinstance(error, EngineError):
-                            raise
+                    except EngineError as error:
                         self._fail(str(error), job)
                         overlapped = 0
                     while len(finishing) > overlapped:
                         finishing.popleft()()
                     progress.end()
-                    interrupts.raise_if_received()
             finally:
                 for feed in opened.values():
                     feed.close()

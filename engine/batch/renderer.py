@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 
+from engine import interrupts
 from engine.batch.plan import Job
 from engine.errors import EngineError
 from engine.flow.picture import device_wants
@@ -20,10 +21,17 @@ from engine.scene.node import Node
 from engine.scene.tree import Tree
 
 
+class _InputFeed(FileFeed):
+    def read(self, timeout: float | None = None) -> Frame | None:
+        if interrupts.received():
+            raise KeyboardInterrupt
+        return super().read(timeout)
+
+
 def open_input(job: Job) -> FileFeed:
     """Decoding starts at once, on the feed's thread."""
     wants = device_wants()._replace(profile=picture_format(job.output) in PROFILE_FORMATS)
-    feed = FileFeed(
+    feed = _InputFeed(
         open_reader(job.source, wants, job.name),
         reopen=lambda: open_reader(job.source, wants._replace(exact=False), job.name),
     )

@@ -44,10 +44,9 @@ def main() -> None:
         try:
             app(prog_name="engine")
         except Exception:
-            interrupts.raise_if_received()
+            if interrupts.received():  # ctypes turns KeyboardInterrupt into another error
+                sys.exit(130)
             raise
-    except KeyboardInterrupt:
-        sys.exit(130)
     except EngineError as error:
         log.error("%s", error)
         sys.exit(1)

@@ -1,12 +1,11 @@
 import logging
-import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from engine import interrupts
 from engine.cli.options import DetectionsPath, Scene, Settings, parse_settings
 from engine.errors import EngineError
 from engine.files import SCENES, whole_file
@@ -14,7 +13,6 @@ from engine.files import SCENES, whole_file
 if TYPE_CHECKING:
     from engine.batch.receipts import Receipts
     from engine.scene.node import Node
-    from engine.scene.tree import Tree
 
 log = logging.getLogger("engine")
 
@@ -79,7 +77,7 @@ def play(
             preview.session.read_only = not Path(scene).is_file() and path.parent == SCENES
             sinks.append(preview)
         try:
-            with _quitting_on_interrupt(tree):
+            with interrupts.deferred(tree.quit):
                 done = loop.run(tree, clock, sinks, frames)
         except EngineError:
             tree.picture.canvas.clear()
@@ -132,20 +130,3 @@ def _receipts() -> "Receipts":
     from engine.batch.receipts import Receipts
 
     return Receipts("play", ())
-
-
-@contextmanager
-def _quitting_on_interrupt(tree: "Tree") -> Iterator[None]:
-    """Let the frame finish, so that nothing half drawn is saved. A second Ctrl-C does not wait."""
-
-    def interrupted(*_: object) -> None:
-        if tree.quitting:
-            raise KeyboardInterrupt
-        tree.quit()
-
-    before = {kind: signal.signal(kind, interrupted) for kind in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Protocol
@@ -97,7 +97,7 @@ class FileFeed(Feed):
         self._pending: deque[Future[Frame | None]] = deque()
         self._restart(None)
 
-    def _all_frames(self, start: float | None) -> Generator[Frame, None, None]:
+    def _all_frames(self, start: float | None) -> Iterator[Frame]:
         jump = start is not None
         while True:
             for frame in self.reader.frames(start):
@@ -133,11 +133,12 @@ class FileFeed(Feed):
             self._restart(min(max(seconds, 0.0), self.duration))
 
     def again(self) -> Feed | None:
-        return FileFeed(self._reopen()) if self._reopen else None
+        return type(self)(self._reopen()) if self._reopen else None
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
-        self._frames.close()  # it refers back to this feed, and would keep the decoder alive
+        # The generator refers back to this feed, and on Python 3.12.3 closing it does not let go.
+        self._frames = iter(())
         self._pending.clear()
         self.reader.close()
         self.ended = True

@@ -86,7 +86,8 @@ class VideoWriter:
         codec.color_range = _FULL if coding.full_range else _LIMITED
         if self._kind in ("avi", "asf"):
             codec.max_b_frames = 0  # these store no presentation times
-        codec.thread_count = min(3 * usable_cores() // 2, MOST_ENCODER_THREADS)
+        if encoder.name == "libx264":  # to the others this number means something else
+            codec.thread_count = min(3 * usable_cores() // 2, MOST_ENCODER_THREADS)
         codec.thread_type = "SLICE" if target.live else "AUTO"
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag

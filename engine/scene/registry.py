@@ -9,6 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from engine.errors import EngineError, suggest
+from engine.interrupts import SCRIPT_MODULE_PREFIX
 from engine.scene.failures import explain
 from engine.scene.node import Node
 
@@ -42,7 +43,7 @@ def node_type(name: str) -> type[Node]:
 def load_script(path: Path) -> types.ModuleType:
     """Run a Python file as a module, and again only if its text has changed."""
     path = path.resolve()
-    name = f"script_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+    name = f"{SCRIPT_MODULE_PREFIX}{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     previous = sys.modules.get(name)
     try:
         source = path.read_bytes()
