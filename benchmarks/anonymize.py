@@ -13,7 +13,7 @@ CLIPS = [
     ("", 0),
     *(("occluders jumps blackouts", seed) for seed in (21, 22, 23)),
     ("tilts", 24),
-    *(("heavy occluders jumps blackouts", seed) for seed in (25, 26)),
+    *(("heavy occluders jumps blackouts", seed) for seed in (31, 32)),
 ]
 
 

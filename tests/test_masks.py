@@ -319,7 +319,7 @@ def test_the_anonymiser_meets_its_targets_on_photos(models, data, tmp_path):
     assert stray <= 7.2
 
 
-@pytest.mark.parametrize("kinds", ["", "occluders jumps blackouts", "tilts"])
+@pytest.mark.parametrize("kinds", ["", "occluders jumps blackouts", "heavy occluders", "tilts"])
 def test_no_frame_of_the_labelled_clip_is_left_visible(models, data, tmp_path, kinds):
     frames, boxes = hardship.harder(*hardship.labelled_clip(data / "video"), kinds, seed=11)
     engine(
