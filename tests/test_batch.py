@@ -73,6 +73,19 @@ def test_an_old_output_is_never_passed_off_as_new(album, plain, tmp_path):
     assert out.read_bytes() != before
 
 
+def test_an_edit_to_an_include_or_a_helper_counts_as_another_scene(album, tmp_path):
+    write(tmp_path / "a.frag", '#include "engine/effect.glsl"\n#include "b.glsl"')
+    write(tmp_path / "a.py", "import b\nfrom engine import Node\nclass A(Node): pass")
+    hidden = [write(tmp_path / "b.glsl", "void main() {}"), write(tmp_path / "b.py", "")]
+    scene = scene_with(tmp_path, "{type: ShaderNode, shader: a.frag}", "{script: a.py}")
+    command = ("render", scene, album / NAMES[2], "-o", tmp_path / "o.png")
+    for file in hidden:
+        engine(*command, "--overwrite")
+        assert "1 skipped" in engine(*command)
+        file.write_text(file.read_text() + "\n")
+        assert "was not made from" in engine(*command, status=1)
+
+
 def test_inputs_are_never_overwritten_and_never_share_a_name(album, plain, tmp_path):
     source = album / NAMES[2]
     (tmp_path / "link.png").symlink_to(source)

@@ -81,6 +81,7 @@ class Project:
 @pytest.fixture
 def open_project(tmp_path, monkeypatch):
     monkeypatch.setattr(reload, "_SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("engine.scene.registry._script_folders", set())
     monkeypatch.setattr("sys.path", list(sys.path))
     write(tmp_path / "paint.frag", SHADER)
     write(tmp_path / "blue.glsl", "const float BLUE = 0.0;")

@@ -22,6 +22,7 @@ from engine.gpu.reuse import reusing
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
+from engine.scene.failures import explain
 from engine.scene.loader import files_read_by, load_scene
 from engine.scene.loop import Output
 from engine.scene.outputs import detections_to
@@ -133,8 +134,8 @@ class Batch:
                         feed = opened.pop(job, None) or open_input(job)
                         finishing.append(self._render(job, feed, savers, progress))
                         overlapped = _OVERLAPPED_FILES * _is_small_picture(job)
-                    except EngineError as error:
-                        self._fail(str(error), job)
+                    except Exception as error:  # whatever one file does, the rest go on
+                        self._fail(explain(error), job)
                         overlapped = 0
                     while len(finishing) > overlapped:
                         finishing.popleft()()
@@ -170,12 +171,12 @@ class Batch:
             try:
                 with unfinished:
                     saved.result()
-                    self._receipts.add(job.source, scratch)
+                    self._receipts.add(job.source, scratch, also_used=render.files_used)
                     if self._log:
                         lines.seek(0)
                         shutil.copyfileobj(lines, self._log)
-            except EngineError as error:
-                self._fail(str(error), job)
+            except Exception as error:
+                self._fail(explain(error), job)
                 return
             self._outcome.written.append(job)
             self._outcome.frames += render.frames

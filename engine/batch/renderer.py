@@ -10,6 +10,7 @@ from engine.errors import EngineError
 from engine.flow.picture import device_wants
 from engine.flow.readout import Readout, Writer
 from engine.gpu.context import context
+from engine.gpu.resource import file_resources
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.frame import Frame
@@ -18,6 +19,7 @@ from engine.media.sources import open_reader
 from engine.scene import loop
 from engine.scene.clocks import FrameClock
 from engine.scene.node import Node
+from engine.scene.registry import helper_modules
 from engine.scene.tree import Tree
 
 
@@ -51,6 +53,7 @@ class FileRender:
         self._resized = False
         self.frames = 0
         self.reports: list[str] = []
+        self.files_used: set[Path] = set()
 
     def draw(self, root: Node, outputs: Sequence[loop.Output], input_count: int) -> None:
         with Tree(root) as tree:
@@ -60,6 +63,8 @@ class FileRender:
                 raise EngineError(f"{self._job.source}: a node ended the run before the last frame")
             self._readout.flush()
             self._readout = None
+            files = (file for resource in file_resources() for file in resource.files)
+            self.files_used = {*files, *helper_modules()}
 
     def _send(self, tree: Tree, new: bool) -> None:
         frame = tree.picture.frame

@@ -28,13 +28,13 @@ class PictureWriter:
 
     def __init__(self, path: Path, scratch: Path, quality: int = 90) -> None:
         self._path, self._scratch, self._quality = path, scratch, quality
-        self.encoder = check_picture_name(path)
+        self._kind = check_picture_name(path)
         self._frames: list[tuple[NDArray[np.uint8], float]] = []
         self._first: Frame | None = None
         self._end = 0.0
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
-        if self._frames and self.encoder not in ANIMATED_FORMATS:
+        if self._frames and self._kind not in ANIMATED_FORMATS:
             raise MediaError(f"{self._path}: this format holds one frame; name a video or a GIF")
         if self._frames and len(self._frames) * planes[0].size > 4 * limits.ANIMATION_PIXELS:
             raise MediaError(
@@ -53,7 +53,7 @@ class PictureWriter:
             raise MediaError(f"cannot write {self._path}: {cause_of(error)}") from None
 
     def _save(self, first: Frame) -> None:
-        kind = self.encoder
+        kind = self._kind
         if kind == "PNG" and first.deep is not None:
             self._scratch.write_bytes(_deep_png(self._frames[0][0], first))
             return
@@ -83,7 +83,7 @@ class PictureWriter:
 
     def _image(self, pixels: NDArray[np.uint8], has_alpha: bool) -> Image.Image:
         image = Image.fromarray(pixels)
-        if has_alpha and self.encoder in ("JPEG", "BMP"):
+        if has_alpha and self._kind in ("JPEG", "BMP"):
             # Dropping alpha would bring out whatever lies under transparent pixels.
             return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert(
                 "RGB"

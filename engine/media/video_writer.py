@@ -53,7 +53,6 @@ class VideoWriter:
         subsampled = target.encoding.codec not in ("ffv1", "prores", "prores_ks")
         plain = subsampled and not first.has_alpha and not any(side % 2 for side in first.size)
         self.yuv = self._coding if plain else None
-        self.encoder = ""
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         self._last_pts: int | None = None
@@ -65,7 +64,6 @@ class VideoWriter:
     def _open(self) -> None:
         target, first, coding = self._target, self._first, self._coding
         encoder = choose_encoder(target.encoding, self._kind, first, target.hardware)
-        self.encoder = encoder.name
         options = _KILL_SAFE if target.live else {"movflags": "faststart"}
         self._output = av.open(file_url(target.scratch), "w", self._kind, container_options=options)
         settings = encoder.options

@@ -1,7 +1,6 @@
 """Noticing saved files, and applying them."""
 
 import logging
-import os
 import re
 import sys
 import time
@@ -67,7 +66,7 @@ class Reloader:
 
     def _list_files(self) -> None:
         self._listed = time.monotonic()
-        files = self._scene_files | files_read_by(self._tree.root) | set(self._helpers())
+        files = self._scene_files | files_read_by(self._tree.root) | set(registry.helper_modules())
         files.update(file for resource in file_resources() for file in resource.files)
         # A broken include belongs to no program yet, but its error names it.
         for message in [*self.problems.values(), *map(str, self._tree.errors.values())]:
@@ -79,20 +78,8 @@ class Reloader:
             for path in map(Path.resolve, files)
         }
 
-    def _helpers(self) -> dict[Path, str]:
-        """The modules that scripts import from beside themselves."""
-        folders = {str(file.parent) for file in self._scene_files if file.suffix == ".py"}
-        found = {}
-        for name, module in list(sys.modules.items()) if folders else ():
-            file = getattr(module, "__dict__", {}).get("__file__") or ""
-            base = file.removesuffix(".py").removesuffix(f"{os.sep}__init__")
-            folder = base.removesuffix(os.sep + name.replace(".", os.sep))
-            if folder in folders and not name.startswith("engine"):
-                found[Path(file)] = name
-        return found
-
     def apply(self, saved: set[Path]) -> None:
-        helpers, handled = self._helpers(), set[Path]()
+        helpers, handled = registry.helper_modules(), set[Path]()
         for resource in file_resources():
             if saved.intersection(resource.files) or resource in self.problems:
                 handled.update(resource.files)

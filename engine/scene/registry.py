@@ -14,6 +14,7 @@ from engine.scene.failures import explain
 from engine.scene.node import Node
 
 ENTRY_POINT_GROUP = "engine.nodes"
+_script_folders: set[str] = set()
 _scripts: dict[Path, tuple[bytes, types.ModuleType]] = {}
 
 
@@ -51,6 +52,7 @@ def load_script(path: Path) -> types.ModuleType:
             return _scripts[path][1]
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(path)
+        _script_folders.add(str(path.parent))
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))  # so that it can import the files beside it
         # Python's own loader would trust a .pyc from a save in the same second.
@@ -61,6 +63,18 @@ def load_script(path: Path) -> types.ModuleType:
         raise EngineError(explain(error)) from None
     _scripts[path] = source, module
     return module
+
+
+def helper_modules() -> dict[Path, str]:
+    """The modules that scripts have imported from beside themselves, by file."""
+    found = {}
+    for name, module in list(sys.modules.items()) if _script_folders else ():
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        base = file.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+        folder = base.removesuffix(os.sep + name.replace(".", os.sep))
+        if folder in _script_folders and name.partition(".")[0] not in ("engine", "engine_nodes"):
+            found[Path(file)] = name
+    return found
 
 
 def forget_scripts() -> None:
