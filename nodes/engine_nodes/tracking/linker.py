@@ -194,9 +194,9 @@ class Linker:
         tracks.velocity[who] += surprise * (gain / np.maximum(tracks.unheld[who], 1 / 60))[:, None]
         tracks.centre[who] += surprise * (0.4 if weak else np.where(crowded, 0.3, 1)[:, None])
         growth = size - tracks.size[who]
-        # A doubtful box is often round only the part that shows, so it hardly shrinks the track.
-        shrinking = 0.3 * found["score"][:, None] ** 8
-        tracks.size[who] += growth * np.where(growth > 0, 0.05 if weak else 0.5, shrinking)
+        # A doubtful box is often round only the part that shows, so it hardly resizes the track.
+        score = found["score"][:, None]
+        tracks.size[who] += growth * (0.02 + np.where(growth > 0, 0.5 * score**4, 0.3 * score**8))
         doubtful = sudden
         if not weak:
             tracks.offsets[who] = found["landmarks"] - centre[:, None]
