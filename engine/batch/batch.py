@@ -23,7 +23,7 @@ from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
 from engine.scene.failures import explain
-from engine.scene.loader import files_read_by, load_scene
+from engine.scene.loader import files_read_by, load_scene, protect_inputs
 from engine.scene.loop import Output
 from engine.scene.outputs import detections_to
 
@@ -56,9 +56,7 @@ class Batch:
 
     def run(self, plan: Plan, progress: ProgressDisplay) -> Outcome:
         inputs = files_read_by(load_scene(self.scene, self.settings))
-        for path in [job.output for job in plan.jobs] + [self.detections or Path()]:
-            if path.is_file() and any(map(path.samefile, inputs)):
-                raise EngineError(f"{path} is one of the scene's inputs, and is never overwritten")
+        protect_inputs(inputs, [*(job.output for job in plan.jobs), self.detections])
         self._receipts = Receipts((self.settings, self.encoding), inputs)
         self._outcome, self._input_count = Outcome(), len(plan.jobs)
         for problem in plan.unreadable:
@@ -71,10 +69,11 @@ class Batch:
                 scratch = stack.enter_context(whole_file(self.detections))
                 stack.callback(self._receipts.add, scratch)
                 self._log = stack.enter_context(scratch.open("w", encoding="utf-8"))
-                redone = {job.name for job in jobs}
-                for source in earlier.sources if earlier else ():
-                    if earlier and source not in redone:
-                        self._log.writelines(earlier.text_of(source))
+                if earlier:
+                    redone = {job.name for job in jobs}
+                    for source in earlier.sources:
+                        if source not in redone:
+                            self._log.writelines(earlier.text_of(source))
             try:
                 with interrupts.deferred():
                     self._render_all(jobs, progress)

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.errors import EngineError, cause_of, redact, suggest
-from engine.media.kinds import PICTURE_FORMATS, VIDEO_FORMATS, is_url, picture_format, video_format
+from engine.media.kinds import (
+    PICTURE_FORMATS,
+    VIDEO_FORMATS,
+    is_camera,
+    is_url,
+    picture_format,
+    video_format,
+)
 
 
 @dataclass(frozen=True)
@@ -28,12 +35,12 @@ class Plan:
 def plan_jobs(inputs: Sequence[str], out: str, also_written: Path | None = None) -> Plan:
     """Refuses the whole batch if any output would land on an input or on another output."""
     for name in inputs:
-        if is_url(name) or (name.startswith("camera:") and not Path(name).exists()):
+        if is_url(name) or is_camera(name):
             raise EngineError(f"{redact(name)}: render takes files; use engine play --record")
         if not Path(name).exists():
             raise EngineError(f"{name}: no such file or folder")
     paths, target, plan = [Path(name) for name in inputs], Path(out), Plan()
-    names_a_file = _is_media(target) and not target.is_dir() and not out.endswith(("/", os.sep))
+    names_a_file = _is_media(target) and not _is_folder(out)
     if len(paths) == 1 and not paths[0].is_dir() and names_a_file:
         plan.jobs.append(Job(paths[0], target, paths[0].name))
     elif names_a_file or target.is_file():

@@ -103,7 +103,7 @@ def _point_at(root: "Node", source: str) -> None:
 def _check_outputs(
     root: "Node", screenshot: Path | None, detections: Path | None, record: Path | None
 ) -> None:
-    from engine.scene.loader import files_read_by
+    from engine.scene.loader import files_read_by, protect_inputs
 
     if screenshot:
         from engine.media.picture_writer import check_picture_name
@@ -112,9 +112,7 @@ def _check_outputs(
     named = [path for path in (screenshot, detections, record) if path]
     if len({path.resolve() for path in named}) < len(named):
         raise EngineError("--screenshot, --detections and --record each need a file of their own")
-    for path in named:
-        if path.exists() and any(map(path.samefile, files_read_by(root))):
-            raise EngineError(f"{path} is one of the scene's inputs, and is never overwritten")
+    protect_inputs(files_read_by(root), named)
     if (
         detections
         and detections.is_file()

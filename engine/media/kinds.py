@@ -51,6 +51,11 @@ def is_url(source: str) -> bool:
     return "://" in source
 
 
+def is_camera(source: str) -> bool:
+    """A file whose name starts the same way comes first."""
+    return source.startswith("camera:") and not Path(source).exists()
+
+
 def file_url(path: Path) -> str:
     """A name for FFmpeg, which would otherwise read a colon as the end of a protocol."""
     return f"file:{path.absolute()}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from engine.errors import redact
 from engine.media.feeds import Feed, FileFeed, LiveFeed, Reader
 from engine.media.frame import MediaError, Wants
-from engine.media.kinds import is_url, picture_format
+from engine.media.kinds import is_camera, is_url, picture_format
 
 _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
@@ -25,7 +25,7 @@ def open_reader(path: Path, wants: Wants, name: str | None = None) -> Reader:
 
 
 def open_feed(source: str, wants: Wants, loop: bool = False) -> Feed:
-    if source.startswith("camera:") and not Path(source).exists():
+    if is_camera(source):
         return _open_camera(source, wants)
     if is_url(source):
         return _open_stream(source, wants, loop)

@@ -18,7 +18,7 @@ DRIVER_STEP = (
 
 
 class VirtualCamera:
-    """Takes RGBA frames of one size."""
+    """Takes RGBA frames of one size, which is even because drivers use 4:2:0."""
 
     yuv = None
 
@@ -27,9 +27,8 @@ class VirtualCamera:
             import pyvirtualcam
         except ImportError:
             raise MediaError(f"the virtual camera needs: {LIBRARY_STEP}") from None
-        self._size = (max(size[0] // 2 * 2, 2), max(size[1] // 2 * 2, 2))  # drivers use 4:2:0
         try:
-            self._camera = pyvirtualcam.Camera(*self._size, fps=30)
+            self._camera = pyvirtualcam.Camera(*size, fps=30)
         except RuntimeError as error:
             raise MediaError(
                 f"cannot open a virtual camera ({error}).\nTo get one: {DRIVER_STEP}"
@@ -37,9 +36,8 @@ class VirtualCamera:
         self.device = str(self._camera.device)
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
-        width, height = self._size
         frame = av.VideoFrame.from_numpy_buffer(planes[0], "rgba")
-        rgb = frame.to_ndarray(format="rgb24", width=width, height=height)
+        rgb = frame.to_ndarray(format="rgb24")
         self._camera.send(np.ascontiguousarray(rgb))
 
     def finish(self) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 
 from engine import Node, export
-from engine_nodes.tracking.boxes import Array, sides
+from engine_nodes.tracking.boxes import Array, sides, sizes
 
 _HEADROOM = 0.42  # where in the shot the faces sit, from its top
 _SLACK = 0.05  # moves under this share of the shot are ignored, so the camera can rest
@@ -67,7 +67,7 @@ class AutoFrameNode(Node):
 
     def _framing(self, boxes: Array) -> Array:
         low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-        face = (boxes[:, 2:] - boxes[:, :2]).max(axis=0)
+        face = sizes(boxes).max(axis=0)
         size = max(face[1] / self.face_size, *(high - low + 1.4 * face), 1 / self.max_zoom)
         x, y = (low + high) / 2
         return _inside(np.array([x, y + (0.5 - _HEADROOM) * size, size]))
