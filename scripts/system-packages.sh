@@ -8,7 +8,7 @@ venv)
         { echo "Facestage needs Python 3.11 or newer: make PYTHON=python3.11" >&2; exit 1; }
     "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null && exit 0
     wanted="python3-venv" ;;
-*) wanted="libegl1 libgl1 libopengl0 libegl-mesa0 libglx-mesa0 libgl1-mesa-dri" ;;
+*) wanted="libegl1 libgl1 libopengl0 libegl-mesa0 libglx-mesa0 libgl1-mesa-dri libxrender1" ;;
 esac
 if [ "$1" = test ]; then
     # A display and a hand on it; fonts with accents and Chinese; an RTSP server.
