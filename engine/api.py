@@ -6,7 +6,8 @@ from engine.flow.detections import RECORD, Detections, Face, Flag, Records, to_f
 from engine.flow.detections_file import DetectionsFile
 from engine.flow.images import ImageTexture
 from engine.flow.picture import Box, Picture, device_wants
-from engine.flow.tensor_input import Preprocessor, TensorFormat, View
+from engine.flow.tensor_input import Preprocessor
+from engine.flow.views import TensorFormat, View
 from engine.gpu.buffers import AppendBuffer, Buffer, BufferRange, DispatchArguments, DrawArguments
 from engine.gpu.context import context
 from engine.gpu.programs import Blend, ComputeProgram, DrawProgram

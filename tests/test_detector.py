@@ -29,10 +29,10 @@ from helpers import Given, iou, nested, noise, play, records, rgb
 from toy_models import reference, with_red_squares
 
 
-def preprocess(picture, view, format):
+def preprocess(picture, view, format, on_host=False):
     texture, tensor = Texture(*picture.shape[1::-1]), Buffer(4 * np.prod(format.shape(view.size)))
     texture.write(np.dstack([picture, picture[..., 0]]))
-    Preprocessor(format).run(texture, view, tensor)
+    Preprocessor(format).reading(texture)(view, tensor, on_host)
     return tensor.read().reshape(format.shape(view.size))[0]
 
 
@@ -75,6 +75,21 @@ def test_preprocess_pads_orders_and_turns():
         picture, View((20, 30), origin=(30, 0), angle=np.pi / 2), TensorFormat(channels_last=True)
     )
     np.testing.assert_allclose(turned, np.rot90(picture), atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_short_cut_for_whole_blocks_agrees_with_the_shader(seed):
+    rng = np.random.default_rng(seed)
+    block, turns = int(rng.integers(1, 5)), int(rng.integers(4))
+    size = tuple((block * rng.integers(1, 30, 2)).tolist())
+    origin = tuple((block * rng.integers(-10, 35, 2)).tolist())
+    view = View(tuple(rng.integers(1, 40, 2).tolist()), (block, block), origin, turns * np.pi / 2)
+    format = TensorFormat((1, 20, 0), (2, 1, 1), *(rng.random(2) < 0.5).tolist())
+    picture, before = noise(*size), context().readbacks
+    on_host = preprocess(picture, view, format, on_host=True)
+    assert context().readbacks - before == 3  # the picture, the tensor to fill, and the result
+    # Pillow rounds its means to bytes.
+    np.testing.assert_allclose(on_host, preprocess(picture, view, format), atol=0.6)
 
 
 @np.errstate(invalid="ignore")

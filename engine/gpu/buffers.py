@@ -76,10 +76,11 @@ class Buffer(Resource):
         return array
 
     @contextmanager
-    def mapped(self) -> Iterator[NDArray[np.uint8]]:
-        """The bytes, to read inside the block. A software renderer makes no copy."""
+    def mapped(self, write: bool = False) -> Iterator[NDArray[np.uint8]]:
+        """The bytes, to use inside the block. A software renderer makes no copy."""
         self._context.readbacks += 1
-        address = gl.glMapBufferRange(self.bind_for_copy(), 0, self.size, gl.GL_MAP_READ_BIT)
+        access = gl.GL_MAP_READ_BIT | gl.GL_MAP_WRITE_BIT * write
+        address = gl.glMapBufferRange(self.bind_for_copy(), 0, self.size, access)
         try:
             yield bytes_at(address, self.size)
         finally:

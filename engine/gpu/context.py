@@ -14,7 +14,8 @@ from engine.gpu.api import debugging, gl
 
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "basic render driver")
 _DRIVER_FIX = (
-    "Install or update the graphics driver. On Debian or Ubuntu, these are enough even with no GPU: "
+    "Install or update the graphics driver. On Debian or "
+    "Ubuntu, these are enough even with no GPU: "
     "sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri libxrender1"
 )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.gpu.context import context
 from engine.gpu.resource import owned_by
 from engine.inference.model import Model, ModelError, Shape
 from engine.inference.network import Network, Tensor
@@ -23,7 +24,7 @@ class CpuNetwork(Network):
 
     def __init__(self, model: Model, shape: Shape) -> None:
         super().__init__(shape)
-        self._model = model
+        self._model, self.all_on_host = model, context().software
         # One session serves every size that is not the model's own.
         free = (*shape[:1], *(size if size <= 4 else None for size in shape[1:]))
         self._session = _session(model, shape if shape == model.input_shape else free)

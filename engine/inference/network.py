@@ -47,6 +47,8 @@ class Network:
     """A model, ready to run at one input shape."""
 
     backend: ClassVar[str]
+    all_on_host = False
+    """The renderer runs on the CPU as well, so the host reaches GL's memory at no cost."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape

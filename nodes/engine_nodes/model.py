@@ -66,7 +66,7 @@ class ModelNode(Node):
         self._format = TensorFormat(
             self.mean, self.deviation, self.channels == "bgr", last, channels or 3
         )
-        self._preprocess = Preprocessor(self._format)
+        self._preprocessor = Preprocessor(self._format)
         self._results = self.provide(ModelOutputs())
         self._backend_in_use = ""
 
@@ -74,7 +74,7 @@ class ModelNode(Node):
         picture = self.picture
         view = (View.stretched if self.fit == "stretch" else View.fitted)(self._size, picture.size)
         network = load_network(self._model, self._format.shape(self._size), self.backend, self.path)
-        self._preprocess.run(picture.texture, view, network.input)
+        self._preprocessor.reading(picture.texture)(view, network.input, network.all_on_host)
         self._results.tensors, self._backend_in_use = network.run(), network.backend
         (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
         self._results.to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)

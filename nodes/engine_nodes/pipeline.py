@@ -49,7 +49,7 @@ class Detector:
         self.model, self.family = model, family
         self.backend_in_use = ""
         self._backend: Backend = backend
-        self._preprocess = Preprocessor(family.format)
+        self._preprocessor = Preprocessor(family.format)
         self.selection = Selection(family)
 
     def looks(self, frame: Frame, max_size: int = 0, thorough: bool = False) -> list[Look]:
@@ -75,17 +75,16 @@ class Detector:
         self, picture: Texture, looks: list[Look], thresholds: Thresholds, faces: AppendBuffer
     ) -> None:
         self.selection.begin()
+        preprocess = self._preprocessor.reading(picture)
         for look in looks:
             network = load_network(
                 self.model, self.family.format.shape(look.view.size), self._backend
             )
-            self._preprocess.run(picture, look.view, network.input)  # 1. Preprocess
+            preprocess(look.view, network.input, network.all_on_host)  # 1. Preprocess
             outputs = network.run()  # 2. Network
             self.selection.filter(outputs, look, picture.size, thresholds)  # 3. Filter
             self.backend_in_use = network.backend
-        # With everything on the CPU, knowing the count is free and saves empty dispatches.
-        may_read = context().software and self.backend_in_use == "cpu"
-        self.selection.suppress(thresholds.overlap, faces, may_read)  # 4. Suppress
+        self.selection.suppress(thresholds.overlap, faces, network.all_on_host)  # 4. Suppress
 
 
 class Selection:
@@ -134,6 +133,7 @@ class Selection:
         self._anchors += anchors
 
     def suppress(self, overlap: float, faces: AppendBuffer, may_read: bool = False) -> None:
+        """Where reading is free, knowing the count saves empty dispatches."""
         count = int(self.candidates.read(np.uint32, 1)[0]) if may_read else self._anchors
         count = min(count, _CANDIDATES)
         part = _SOFTWARE_PART if context().software else _CANDIDATES
