@@ -73,7 +73,7 @@ class VideoReader:
     ) -> None:
         self._container, self._wants, self.name = container, wants, name
         self._path, self._label = path, path or name
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._interleaver = VideoReformatter(), VideoReformatter()
         try:
             self._stream = self._main_stream()
             self._check_index()
@@ -205,13 +205,16 @@ class VideoReader:
         self, decoded: av.VideoFrame, coding: ColorCoding, turn: Orientation
     ) -> NDArray[np.uint8]:
         matrix = None if decoded.format.is_rgb else coding.plain_matrix
-        rgba = self._reformatter.reformat(
+        # swscale's exact path has vector code only for planar RGB, so two steps are the quicker.
+        by_planes = self._wants.exact and _PLANAR.fullmatch(decoded.format.name)
+        rgb = self._reformatter.reformat(
             decoded,
-            format="rgba",
+            format="gbrp" if by_planes else "rgba",
             src_colorspace=matrix,
             interpolation=_EXACT if self._wants.exact else None,
             threads=1,
         )
+        rgba = self._interleaver.reformat(rgb, format="rgba", threads=1) if by_planes else rgb
         pixels = plane_arrays(rgba, np.uint32)[0]
         if any(turn):
             pixels = np.ascontiguousarray(turn.apply(pixels))

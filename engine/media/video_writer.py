@@ -23,7 +23,6 @@ from engine.media.video import media_errors
 
 MOST_ENCODER_THREADS = 20  # each holds frames, about 25 MB of them at 1080p
 _FRAMES_QUEUED = 4
-_EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND
 _LIMITED, _FULL = 1, 2
 # Half-second fragments, written at once, leave a playable file whenever the process dies.
 _KILL_SAFE = {"flush_packets": "1", "cluster_time_limit": "500", "frag_duration": "500000"}
@@ -109,7 +108,7 @@ class VideoWriter:
             frame = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(planes[0], "rgba"),
                 format=codec.pix_fmt,
-                interpolation=_EXACT,
+                interpolation=Interpolation.AREA,
                 dst_colorspace=self._coding.plain_matrix,
                 dst_color_range=codec.color_range,
                 threads=1,
