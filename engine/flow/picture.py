@@ -10,7 +10,7 @@ from engine.gpu.programs import ComputeProgram, DrawProgram
 from engine.gpu.resource import Owner, Resource, owned_by
 from engine.gpu.textures import Screen, Texture
 from engine.gpu.transfer import layouts_of, pack_offsets, staging_pool, upload
-from engine.media.frame import ColorCoding, Frame, Wants
+from engine.media.frame import ColorCoding, Frame, Wants, repacked
 
 Box = tuple[float, float, float, float]
 
@@ -50,6 +50,10 @@ class Picture(Resource, Owner):
         return self._own_texture(*self.size)
 
     @cached_property
+    def _fitted(self) -> Texture:
+        return self._own_texture(*self.size)
+
+    @cached_property
     def _copier(self) -> ComputeProgram:
         with owned_by(self):
             return ComputeProgram("engine/picture/copy.comp")
@@ -75,6 +79,8 @@ class Picture(Resource, Owner):
             with owned_by(self):
                 if len(frame.planes) == 3:
                     self._convert(frame)
+                elif frame.planes and frame.planes[0].shape[2] == 3 and context().software:
+                    self.texture.write(repacked(frame.planes[0]))
                 elif frame.planes:
                     upload(self.texture, frame.planes)
                 else:
@@ -120,6 +126,15 @@ class Picture(Resource, Owner):
 
     def shown_box(self) -> Box:
         return self.view or (0, 0, *self.size)
+
+    def shown(self, size: tuple[int, int]) -> Texture:
+        """The canvas itself, or a copy if it must be cropped or fitted to this size."""
+        if self.view is None and self.size == size:
+            return self.canvas
+        self._fitted.resize(*size)
+        self._fitted.clear()
+        self.draw_into(self._fitted, fit(self.size, (0, 0, *size)))
+        return self._fitted
 
     def draw_into(self, target: Texture | Screen, place: Box, opaque: bool = False) -> None:
         """Draw the shown part of the canvas into a box of the target. A reversed box flips it."""

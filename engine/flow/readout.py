@@ -6,12 +6,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.flow.picture import Picture, fit
+from engine.flow.picture import Picture
 from engine.gpu.context import context
 from engine.gpu.programs import ComputeProgram
 from engine.gpu.textures import Texture
 from engine.gpu.transfer import Download
-from engine.media.frame import ColorCoding, Frame
+from engine.media.frame import ColorCoding, Frame, repacked
 
 
 class Writer(Protocol):
@@ -26,20 +26,12 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
-def shown_texture(picture: Picture, size: tuple[int, int], spare: list[Texture]) -> Texture:
-    """The canvas itself, or if it must be cropped or fitted, a texture kept in `spare`."""
-    if picture.view is None and picture.size == size:
-        return picture.canvas
-    if not spare:
-        spare.append(Texture(*size))
-    spare[0].clear()
-    picture.draw_into(spare[0], fit(picture.size, (0, 0, *size)))
-    return spare[0]
-
-
-def read_shown(picture: Picture) -> NDArray[np.uint8]:
-    """The finished picture as RGBA, at the source's size."""
-    return shown_texture(picture, picture.size, []).read()
+def read_shown(picture: Picture, rgb: bool = False) -> NDArray[np.uint8]:
+    """The finished picture as RGBA or RGB, at the source's size."""
+    shown = picture.shown(picture.size)
+    if rgb and context().software:
+        return repacked(shown.read())
+    return Download([shown], rgb).keep()[0]
 
 
 class Readout:
@@ -47,7 +39,6 @@ class Readout:
 
     def __init__(self, writer: Writer, size: tuple[int, int], overlap: bool = True) -> None:
         self.writer, self.size, self._overlap = writer, size, overlap
-        self._fitted: list[Texture] = []
         self._waiting: tuple[Download, Frame] | None = None
         self._planes: list[Texture] = []
         if writer.yuv and not context().software:
@@ -60,7 +51,7 @@ class Readout:
             )
 
     def send(self, picture: Picture, timing: Frame) -> None:
-        shown = shown_texture(picture, self.size, self._fitted)
+        shown = picture.shown(self.size)
         if self._planes:
             self._to_yuv.run(*self._planes[1].size, picture=shown)
         started = Download(self._planes or [shown]), timing

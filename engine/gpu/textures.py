@@ -44,7 +44,7 @@ class Texture(Resource, Target):
         self.mipmaps = mipmaps
         self.channels, self.dtype, gl_type = _LAYOUTS[format]
         self.internal_format = getattr(gl, f"GL_{format.upper()}")
-        self._transfer = (gl.GL_RGBA if self.channels == 4 else gl.GL_RED, getattr(gl, gl_type))
+        self._gl_type = getattr(gl, gl_type)
         self.size = (0, 0)
         self.resize(width, height)
 
@@ -59,6 +59,9 @@ class Texture(Resource, Target):
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.height, self.width, 4) if self.channels == 4 else (self.height, self.width)
+
+    def shape_as(self, rgb: bool) -> tuple[int, ...]:
+        return (self.height, self.width, 3) if rgb else self.shape
 
     def resize(self, width: int, height: int) -> None:
         """Change the size, which discards the content."""
@@ -95,35 +98,39 @@ class Texture(Resource, Target):
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.handle)
         return int(gl.GL_TEXTURE_2D)
 
+    def _transfer(self, rgb: bool) -> tuple[int, int]:
+        return gl.GL_RGB if rgb else gl.GL_RGBA if self.channels == 4 else gl.GL_RED, self._gl_type
+
     def write(self, pixels: NDArray[Any]) -> None:
-        """Upload an array of this texture's shape and type."""
-        if pixels.shape != self.shape or pixels.dtype != self.dtype:
+        """Upload an array of this texture's shape and type. RGB in place of RGBA is opaque."""
+        rgb = self.channels == 4 and pixels.shape[2:] == (3,)
+        if pixels.shape != self.shape_as(rgb) or pixels.dtype != self.dtype:
             raise EngineError(
                 f"this texture takes {np.dtype(self.dtype)} of shape {self.shape}, "
                 f"not {pixels.dtype} of shape {pixels.shape}"
             )
-        pixel_bytes = self.channels * pixels.itemsize
+        pixel_bytes = pixels[:1, :1].nbytes
         # Decoders pad their rows, and GL can step over that without a copy.
         row_length, rest = divmod(pixels.strides[0], pixel_bytes)
         if rest or row_length < self.width or not pixels[0].flags.c_contiguous:
             pixels = pixels.copy()
         gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, pixels.strides[0] // pixel_bytes)
-        self.unpack(pointer(pixels))
+        self.unpack(pointer(pixels), rgb)
         gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
 
-    def unpack(self, address: ctypes.c_void_p) -> None:
-        gl.glTexSubImage2D(self._bind(), 0, 0, 0, *self.size, *self._transfer, address)
+    def unpack(self, address: ctypes.c_void_p, rgb: bool = False) -> None:
+        gl.glTexSubImage2D(self._bind(), 0, 0, 0, *self.size, *self._transfer(rgb), address)
         if self.mipmaps:
             gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
 
-    def pack(self, address: ctypes.c_void_p) -> None:
+    def pack(self, address: ctypes.c_void_p, rgb: bool = False) -> None:
         self._context.readbacks += 1
-        gl.glGetTexImage(self._bind(), 0, *self._transfer, address)
+        gl.glGetTexImage(self._bind(), 0, *self._transfer(rgb), address)
 
-    def read(self) -> NDArray[Any]:
+    def read(self, rgb: bool = False) -> NDArray[Any]:
         """Copy the pixels to the host. This waits for the GPU."""
-        pixels = np.empty(self.shape, self.dtype)
-        self.pack(pointer(pixels))
+        pixels = np.empty(self.shape_as(rgb), self.dtype)
+        self.pack(pointer(pixels), rgb)
         return pixels
 
     def copy_from(self, other: "Texture") -> None:

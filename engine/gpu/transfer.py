@@ -17,6 +17,7 @@ from engine.gpu.buffers import Buffer, bytes_at
 from engine.gpu.context import Context, check_memory, context
 from engine.gpu.resource import Resource, owned_by
 from engine.gpu.textures import Texture
+from engine.host_copy import contiguous_copy, copy_quickly
 
 _LARGEST_STAGED = 64 << 20  # larger pictures are stills, which gain nothing from pinned memory
 _MOST_SLOTS = 20  # the queues of a decoder, a look-ahead and an encoder together
@@ -25,7 +26,7 @@ Planes = tuple[NDArray[Any], ...]
 Layouts = tuple[tuple[tuple[int, ...], Any], ...]
 
 
-def layouts_of(planes: Sequence[NDArray[Any] | Texture]) -> Layouts:
+def layouts_of(planes: Planes) -> Layouts:
     return tuple((plane.shape, plane.dtype) for plane in planes)
 
 
@@ -113,12 +114,15 @@ class StagingPool:
         planes.staging = staging
         return planes
 
-    def stage(self, planes: Planes) -> Planes:
+    def stage(self, planes: Planes, hurry: bool = False) -> Planes:
         """The planes copied to where the GPU can fetch them, if a buffer is free."""
         with self._copying:
             staged = self.claim(layouts_of(planes)) if self.usable else None
-            for target, plane in zip(staged or (), planes, strict=False):
-                np.copyto(target, plane)
+            if staged and hurry:
+                copy_quickly(staged, planes)
+            elif staged:  # a decoder is ahead anyway, and its cores are the encoder's too
+                for target, plane in zip(staged, planes, strict=True):
+                    np.copyto(target, plane)
         return staged or planes
 
     def make_room(self, size: int) -> None:
@@ -151,12 +155,12 @@ def upload(target: Texture | Buffer, planes: Planes) -> None:
     """Send one plane to a texture, or several to a buffer at their `pack_offsets`."""
     pool, offsets = staging_pool(), pack_offsets(layouts_of(planes))
     if not isinstance(planes, StagedPlanes):
-        planes = pool.stage(planes)
+        planes = pool.stage(planes, hurry=True)
     if isinstance(planes, StagedPlanes):
         source = gl.GL_PIXEL_UNPACK_BUFFER
         gl.glBindBuffer(source, planes.staging.handle)
         if isinstance(target, Texture):
-            target.unpack(ctypes.c_void_p(0))
+            target.unpack(ctypes.c_void_p(0), rgb=planes[0].shape[2:] == (3,))
         else:
             gl.glCopyBufferSubData(source, target.bind_for_copy(), 0, 0, offsets[-1])
         gl.glBindBuffer(source, 0)
@@ -172,15 +176,16 @@ def upload(target: Texture | Buffer, planes: Planes) -> None:
 class Download:
     """Textures' pixels on their way to the host."""
 
-    def __init__(self, textures: Sequence[Texture]) -> None:
-        pool, layouts = staging_pool(), layouts_of(textures)
+    def __init__(self, textures: Sequence[Texture], rgb: bool = False) -> None:
+        pool = staging_pool()
+        layouts: Layouts = tuple((each.shape_as(rgb), each.dtype) for each in textures)
         offsets = pack_offsets(layouts)
         pool.make_room(offsets[-1])
-        self._planes: Planes = pool.claim(layouts) or tuple(each.read() for each in textures)
+        self._planes: Planes = pool.claim(layouts) or tuple(each.read(rgb) for each in textures)
         if isinstance(self._planes, StagedPlanes):
             gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, self._planes.staging.handle)
             for texture, offset in zip(textures, offsets, strict=False):
-                texture.pack(ctypes.c_void_p(offset))
+                texture.pack(ctypes.c_void_p(offset), rgb)
             gl.glBindBuffer(gl.GL_PIXEL_PACK_BUFFER, 0)
             self._planes.staging.fence()
 
@@ -188,3 +193,8 @@ class Download:
         if isinstance(self._planes, StagedPlanes):
             self._planes.staging.wait()
         return self._planes
+
+    def keep(self) -> Planes:
+        """As `take`, in memory of their own, which outlasts the context."""
+        planes = self.take()
+        return tuple(map(contiguous_copy, planes)) if isinstance(planes, StagedPlanes) else planes

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from engine import limits
 from engine.errors import EngineError
+from engine.host_copy import contiguous_copy
 
 Planes = tuple[NDArray[Any], ...]
 
@@ -84,7 +85,7 @@ class Frame:
     size: tuple[int, int]
     """Width and height when upright."""
     planes: Planes = ()
-    """One upright RGBA array; or Y, U and V as stored; or none, for a picture that nodes draw."""
+    """One upright RGBA or RGB array; Y, U and V as stored; or none, if nodes draw the picture."""
     source: str = ""
     index: int = 0
     time: float = 0.0
@@ -134,22 +135,22 @@ class Wants(NamedTuple):
     """Moves a video frame to where it is quickest to upload from, on the decoder's thread."""
 
 
+def repacked(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """RGB as RGBA, or RGBA as RGB. swscale is several times as fast at it as NumPy or Mesa."""
+    import av
+
+    source, target = ("rgb24", "rgba") if pixels.shape[2] == 3 else ("rgba", "rgb24")
+    pixels = pixels if pixels.flags.c_contiguous else contiguous_copy(pixels)
+    result = av.VideoFrame.from_numpy_buffer(pixels, source).to_ndarray(format=target, threads=1)
+    return np.ascontiguousarray(result, np.uint8)
+
+
 def array_frame(pixels: NDArray[Any], **fields: Any) -> Frame:
     """A frame from a grey, RGB or RGBA array of bytes."""
-    from PIL import Image
-
     shape = np.shape(pixels)
     if getattr(pixels, "dtype", None) != np.uint8 or len(shape) < 2 or 0 in shape:
         raise MediaError("a picture is a NumPy array of uint8 with shape (height, width, 3 or 4)")
     if shape[2:] not in ((), (3,), (4,)):
         raise MediaError(f"a picture has shape (height, width, 3 or 4), not {shape}")
-    has_alpha = shape[2:] == (4,)
-    if shape[2:] == (3,):
-        import av
-
-        # swscale adds the fourth byte several times faster than NumPy or Pillow.
-        rgb = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), "rgb24")
-        rgba = rgb.to_ndarray(format="rgba", threads=1)
-    else:
-        rgba = pixels.view() if has_alpha else np.asarray(Image.fromarray(pixels).convert("RGBA"))
-    return Frame((shape[1], shape[0]), (rgba,), has_alpha=has_alpha, **fields)
+    colors = pixels if shape[2:] else np.broadcast_to(pixels[..., None], (*shape, 3))
+    return Frame((shape[1], shape[0]), (colors,), has_alpha=shape[2:] == (4,), **fields)

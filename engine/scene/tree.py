@@ -153,8 +153,7 @@ class Tree:
             self.feed = Feed()
         elapsed = self.time + dt if self.frame_count else 0.0
         self.step(dt, array_frame(image, source="array", index=self.frame_count, time=elapsed))
-        drawn = read_shown(self.picture)
-        return Result(drawn if self.picture.frame.has_alpha else drawn[..., :3], self.faces)
+        return Result(read_shown(self.picture, rgb=not self.picture.frame.has_alpha), self.faces)
 
     def _run(self, hook: str, *arguments: Any) -> None:
         hooks = self._hooks[hook]
