@@ -111,7 +111,7 @@ class FaceTrackerNode(Node):
         rows = timeline.take()
         on_picture = (rows["cover"][:, 2:] > 0) & (rows["cover"][:, :2] < picture.size)
         dt = max(frame.time - self._time, 1e-3)
-        return self._smoother.smooth(rows[on_picture.all(axis=1)], dt, self.smoothing)
+        return self._smoother.smooth(rows.compress(on_picture.all(axis=1)), dt, self.smoothing)
 
     def _read_ahead(
         self, feed: Feed, future: Picture, scout: Callable[[Picture], Records], until: float

@@ -1,4 +1,7 @@
-"""Arithmetic on arrays of boxes, each x1, y1, x2, y2."""
+"""Arithmetic on arrays of boxes, each x1, y1, x2, y2.
+
+Results lie column by column, so that NumPy's inner loops run over the faces, not over x and y.
+"""
 
 from typing import Any
 
@@ -9,12 +12,12 @@ Array = NDArray[Any]
 
 
 def centres(boxes: Array) -> Array:
-    result: Array = (boxes[..., :2] + boxes[..., 2:]) / 2
+    result: Array = np.add(boxes[..., :2], boxes[..., 2:], order="F") / 2
     return result
 
 
 def sizes(boxes: Array) -> Array:
-    result: Array = boxes[..., 2:] - boxes[..., :2]
+    result: Array = np.subtract(boxes[..., 2:], boxes[..., :2], order="F")
     return result
 
 
@@ -31,8 +34,11 @@ def lengths(vectors: Array) -> Array:
 
 
 def around(centre: Array, size: Array) -> Array:
-    return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
+    reach = size / 2
+    return np.concatenate([(centre - reach).T, (centre + reach).T]).T
 
 
 def union(a: Array, b: Array) -> Array:
-    return np.concatenate([np.minimum(a, b)[..., :2], np.maximum(a, b)[..., 2:]], axis=-1)
+    return np.concatenate(
+        [np.minimum(a.T[:2], b.T[:2], order="C"), np.maximum(a.T[2:], b.T[2:], order="C")]
+    ).T

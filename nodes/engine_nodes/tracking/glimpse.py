@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from engine_nodes.tracking.boxes import Array, centres, sides, sizes
 
-_LOOK_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)
+_LOOK_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)[:, None]
 LOOK_SAMPLES = len(_LOOK_OFFSETS) ** 2
 _OUTLINE = 64
 _BLOCK = 16
@@ -23,18 +23,20 @@ class Glimpse:
         self.pixels, self.picture_size = pixels, picture_size
         self.scale = pixels.shape[1] / picture_size[0]
 
-    def _sample(self, xs: Array, ys: Array) -> Array:
-        """The grid of pixels at these picture coordinates, for each leading index."""
+    def _places(self, xs: Array, ys: Array) -> tuple[Array, Array]:
+        """The columns and rows of pixels at these picture coordinates."""
         height, width = self.pixels.shape
-        columns = np.clip((xs * self.scale).astype(np.intp), 0, width - 1)
-        rows = np.clip((ys * self.scale).astype(np.intp), 0, height - 1)
-        grid: Array = self.pixels.take(rows[..., None] * width + columns[..., None, :])
-        return grid.astype(np.float32)
+        columns, rows = ((at * self.scale).astype(np.intp) for at in (xs, ys))
+        return np.minimum(np.maximum(columns, 0), width - 1), np.minimum(
+            np.maximum(rows, 0), height - 1
+        )
 
     def _smooth_grid(self, centre: Array, span: Array, count: int) -> Array:
         offsets = (np.arange(2 * count) + 0.5) / (2 * count) - 0.5
-        fine = self._sample(centre[0] + span[0] * offsets, centre[1] + span[1] * offsets)
-        grid: Array = (fine[::2, ::2] + fine[1::2, ::2] + fine[::2, 1::2] + fine[1::2, 1::2]) / 4
+        columns, rows = self._places(centre[0] + span[0] * offsets, centre[1] + span[1] * offsets)
+        fine = self.pixels.take(rows, 0).take(columns, 1).astype(np.float32)
+        pairs = fine[::2] + fine[1::2]
+        grid: Array = (pairs[:, ::2] + pairs[:, 1::2]) / 4
         return grid
 
     @cached_property
@@ -70,11 +72,10 @@ class Glimpse:
 
     def looks(self, boxes: Array) -> Array:
         """A unit vector for each box. The product of two says how alike they look."""
-        centre, size, offsets = centres(boxes), sizes(boxes), _LOOK_OFFSETS
-        grids = self._sample(
-            centre[:, :1] + size[:, :1] * offsets, centre[:, 1:] + size[:, 1:] * offsets
-        )
-        return standardised(grids.reshape(-1, LOOK_SAMPLES))[0]
+        (x, y), (width, height) = centres(boxes).T, sizes(boxes).T
+        columns, rows = self._places(x + width * _LOOK_OFFSETS, y + height * _LOOK_OFFSETS)
+        grids = self.pixels.take(rows[:, None] * self.pixels.shape[1] + columns)
+        return standardised(grids.reshape(LOOK_SAMPLES, -1).T.astype(np.float32, order="C"))[0]
 
     def patch(self, box: Array, margin: int = 0) -> Array:
         span = _PATCH_SPAN * sides(box) * (_PATCH + 2 * margin) / _PATCH

@@ -90,7 +90,7 @@ class Moment:
 
 
 def _pick(looks: Array | None, chosen: Array) -> Array | None:
-    return None if looks is None else looks[chosen]
+    return None if looks is None else looks.take(chosen, 0)
 
 
 class Linker:
@@ -110,10 +110,10 @@ class Linker:
         tracks.centre += tracks.velocity * dt + shift
         tracks.unseen += dt
         tracks.unheld += dt
-        crowded = self._crowded()
+        expected = tracks.boxes
+        crowded = self._crowded(sides(expected))
         weak = found["flags"] & Flag.WEAK != 0
         free, rows = np.ones(len(found), bool), np.zeros(len(tracks), found.dtype)
-        expected = tracks.boxes
         rows["box"] = rows["cover"] = expected
 
         looks = glimpse.looks(found["box"]) if glimpse else None
@@ -131,7 +131,7 @@ class Linker:
             self._update(who, taken, _pick(looks, which), crowded[who], wanted is weak)
             rows["box"][who] = taken["box"]
             # A half-hidden face gives a box that is too small, so the track's own counts too.
-            rows["cover"][who] = union(taken["cover"], around(tracks.centre[who], tracks.size[who]))
+            rows["cover"][who] = union(taken["cover"], tracks.boxes[who])
             free[which] = False
 
         tracks.flags[crowded | (tracks.unseen > _LONGEST_SURE_GAP)] &= ~np.uint32(Flag.CERTAIN)
@@ -140,7 +140,7 @@ class Linker:
         if not alive.all():
             self.tracks, rows = tracks[alive], rows[alive]
         if self._new_ids and (fresh := free & ~weak).any():
-            moment.born = self._born(found[fresh], _pick(looks, fresh))
+            moment.born = self._born(found[fresh], _pick(looks, np.flatnonzero(fresh)))
             self.tracks.extend(moment.born)
             rows, free = np.concatenate([rows, found[fresh]]), free & ~fresh
         moment.unclaimed = found[free]
@@ -150,15 +150,14 @@ class Linker:
     def _hold(self, trust: Array) -> Array:
         return np.maximum(self.hold * trust, min(self.hold, 0.1)) + 1e-4
 
-    def _crowded(self) -> Array:
+    def _crowded(self, side: Array) -> Array:
         """The tracks that touch another face of like size, and so could be taken for it."""
         tracks, crowded = self.tracks, np.zeros(len(self.tracks), bool)
         if len(tracks) > 1:
-            side = sides(tracks.boxes)
             real = np.flatnonzero(
                 (tracks.evidence > 0.3) & (tracks.unheld <= self._hold(tracks.trust))
             )
-            rows, columns, _ = near_pairs(tracks.centre, 0.9 * side, tracks.centre[real])
+            rows, columns, _ = near_pairs(tracks.centre, 0.9 * side, tracks.centre.take(real, 0))
             alike = np.abs(np.log(side[rows] / side[real[columns]])) < 0.7
             crowded[rows[alike & (rows != real[columns])]] = True
         return crowded
@@ -169,14 +168,18 @@ class Linker:
         if not len(who) or not len(which):
             return who[:0], which[:0]
         tracks, boxes = self.tracks, found["box"][which]
-        side, unheld = np.sqrt(tracks.size[who].prod(axis=1) + 1), tracks.unheld[who]
+        side, unheld = np.sqrt(np.multiply(*tracks.size.T) + 1)[who], tracks.unheld[who]
         reach = np.minimum(0.45 + 0.4 * unheld, 0.9) if weak else np.minimum(0.9 + unheld, 2.0)
-        rows, columns, distances = near_pairs(tracks.centre[who], reach * side + 3, centres(boxes))
+        rows, columns, distances = near_pairs(
+            tracks.centre.take(who, 0), reach * side + 3, centres(boxes)
+        )
         resized = np.abs(np.log(sides(boxes)[columns] / side[rows]))
         costs = distances / (reach * side + 3)[rows] + resized + 0.3 * np.minimum(unheld[rows], 1)
         costs += 0.3 * (1 - tracks.trust[who][rows])
         if looks is not None and not weak:
-            likeness = np.einsum("ij,ij->i", tracks.look[who[rows]], looks[which[columns]])
+            likeness = np.einsum(
+                "ij,ij->i", tracks.look.take(who[rows], 0), looks.take(which[columns], 0)
+            )
             costs += 0.3 * (1 - likeness)
         fits = resized < np.minimum(0.55 + 0.3 * unheld[rows], 0.9)
         rows, columns = assign(rows[fits], columns[fits], costs[fits], worth=2.2)
@@ -186,23 +189,28 @@ class Linker:
         self, who: Array, found: Records, looks: Array | None, crowded: Array, weak: bool
     ) -> None:
         tracks, centre, size = self.tracks, centres(found["box"]), sizes(found["box"])
-        surprise = centre - tracks.centre[who]
+        was_at, was_size = tracks.centre.take(who, 0), tracks.size.take(who, 0)
+        surprise = centre - was_at
         # Beside another face, the box may be that other's; the velocity must survive that.
         gain = np.maximum(1 / tracks.sightings[who], 0.25) * np.where(crowded, 0.1, 1)
         sudden = lengths(surprise) > 0.5 * sides(found["box"])
         gain *= 0.3 if weak else np.where(sudden & (tracks.sightings[who] > 2), 0.3, 1)
         tracks.velocity[who] += surprise * (gain / np.maximum(tracks.unheld[who], 1 / 60))[:, None]
-        tracks.centre[who] += surprise * (0.4 if weak else np.where(crowded, 0.3, 1)[:, None])
-        growth = size - tracks.size[who]
+        tracks.centre[who] = was_at + surprise * (
+            0.4 if weak else np.where(crowded, 0.3, 1)[:, None]
+        )
+        growth = size - was_size
         # A doubtful box is often round only the part that shows, so it hardly resizes the track.
         score = found["score"][:, None]
-        tracks.size[who] += growth * (0.02 + np.where(growth > 0, 0.5 * score**4, 0.3 * score**8))
+        tracks.size[who] = was_size + growth * (
+            0.02 + np.where(growth > 0, 0.5 * score**4, 0.3 * score**8)
+        )
         doubtful = sudden
         if not weak:
             tracks.offsets[who] = found["landmarks"] - centre[:, None]
             tracks.evidence[who] += found["score"] ** 4
             if looks is not None:
-                known = tracks.look[who]
+                known = tracks.look.take(who, 0)
                 doubtful = sudden | (np.einsum("ij,ij->i", known, looks) < 0.35)
                 mixed = known + (~crowded * np.float32(0.5))[:, None] * (looks - known)
                 tracks.look[who] = standardised(mixed)[0]

@@ -10,18 +10,21 @@ from engine_nodes.tracking.boxes import Array
 
 # Few faces are ever contested at once, and SciPy takes longer to import than a short clip to track.
 _MOST_TRIED = 5040
+_GAIN_STEPS = 10_000
 
 
 def near_pairs(points: Array, reach: Array, others: Array) -> tuple[Array, Array, Array]:
     """Indices into `points` and `others`, and distances, of the pairs within each point's reach."""
     order = np.argsort(others[:, 0], kind="stable")
-    xs, ys = others[order, 0], others[order, 1]
-    first = np.searchsorted(xs, points[:, 0] - reach)
-    counts = np.searchsorted(xs, points[:, 0] + reach, "right") - first
-    slots = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
-    level = np.abs(ys[slots] - np.repeat(points[:, 1], counts)) <= np.repeat(reach, counts)
-    rows, slots = np.repeat(np.arange(len(points)), counts)[level], slots[level]
-    distances = np.hypot(xs[slots] - points[rows, 0], ys[slots] - points[rows, 1])
+    xs, ys = others[:, 0][order], others[:, 1][order]
+    x, y = points.T
+    first = np.searchsorted(xs, x - reach)
+    counts = np.searchsorted(xs, x + reach, "right") - first
+    ends = np.cumsum(counts)
+    slots = np.arange(counts.sum()) + np.repeat(first - ends + counts, counts)
+    level = np.flatnonzero(np.abs(ys.take(slots) - y.repeat(counts)) <= reach.repeat(counts))
+    rows, slots = np.arange(len(points)).repeat(counts)[level], slots[level]
+    distances = np.sqrt((xs[slots] - x[rows]) ** 2 + (ys[slots] - y[rows]) ** 2)
     close = distances <= reach[rows]
     return rows[close], order[slots[close]], distances[close]
 
@@ -40,28 +43,40 @@ def assign(rows: Array, columns: Array, costs: Array, worth: float) -> tuple[Arr
         return rows[sure], columns[sure]
     row_names, row_slots = np.unique(rows[contested], return_inverse=True)
     column_names, column_slots = np.unique(columns[contested], return_inverse=True)
-    table = np.zeros((len(row_names), len(column_names)))
-    table[row_slots, column_slots] = gains[contested]
-    down, across = _best_pairing(table)
-    real = table[down, across] > 0
+    fewer, more = sorted((len(row_names), len(column_names)))
+    few = fewer < 8 and math.perm(more, fewer) <= _MOST_TRIED
+    pair = _try_each_pairing if few else _solve_pairing
+    down, across = pair(row_slots, column_slots, gains[contested])
     return (
-        np.concatenate([rows[sure], row_names[down[real]]]),
-        np.concatenate([columns[sure], column_names[across[real]]]),
+        np.concatenate([rows[sure], row_names[down]]),
+        np.concatenate([columns[sure], column_names[across]]),
     )
 
 
-def _best_pairing(gains: Array) -> tuple[Array, Array]:
-    rows, columns = gains.shape
-    if rows > columns:
-        across, down = _best_pairing(gains.T)
+def _try_each_pairing(rows: Array, columns: Array, gains: Array) -> tuple[Array, Array]:
+    height, width = int(rows.max()) + 1, int(columns.max()) + 1
+    if height > width:
+        across, down = _try_each_pairing(columns, rows, gains)
         return down, across
-    if math.perm(columns, rows) > _MOST_TRIED:
-        from scipy.optimize import linear_sum_assignment
+    table = np.zeros((height, width))
+    table[rows, columns] = gains
+    choices, down = _choices(width, height), np.arange(height)
+    across = choices[table[down, choices].sum(axis=1).argmax()]
+    real = table[down, across] > 0
+    return down[real], across[real]
 
-        down, across = linear_sum_assignment(gains, maximize=True)
-        return down, across
-    choices = _choices(columns, rows)
-    return np.arange(rows), choices[gains[np.arange(rows), choices].sum(axis=1).argmax()]
+
+def _solve_pairing(rows: Array, columns: Array, gains: Array) -> tuple[Array, Array]:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    # Each row gets a column of its own, which stands for no match. The weights are whole numbers,
+    # because the solver may never end where rounding hides a difference.
+    alone, width = np.arange(rows.max() + 1), columns.max() + 1
+    weights = np.concatenate([np.ceil(gains * _GAIN_STEPS) + 1, np.ones(len(alone))])
+    places = np.concatenate([[rows, columns], [alone, alone + width]], axis=1, dtype=np.int32)
+    down, across = min_weight_full_bipartite_matching(csr_array((weights, places)), maximize=True)
+    return down[across < width], across[across < width]
 
 
 @cache
@@ -71,12 +86,12 @@ def _choices(columns: int, rows: int) -> Array:
 
 def _best_other(groups: Array, gains: Array) -> Array:
     """For each pair, the largest gain among the other pairs of its group, or 0."""
-    best = np.zeros(groups.max() + 1)
+    best = np.zeros(groups.max() + 1, gains.dtype)
     np.maximum.at(best, groups, gains)
     holder = np.full(len(best), -1)
     is_best = gains == best[groups]
     holder[groups[is_best]] = np.flatnonzero(is_best)
     holds = holder[groups] == np.arange(len(gains))
-    second = np.zeros(len(best))
-    np.maximum.at(second, groups[~holds], gains[~holds])
+    second = np.zeros_like(best)
+    np.maximum.at(second, groups, gains * ~holds)
     return np.where(holds, second[groups], best[groups])

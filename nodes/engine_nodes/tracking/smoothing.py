@@ -18,38 +18,44 @@ class Smoother:
 
     def __init__(self) -> None:
         self._ids = np.zeros(0, np.int32)
-        self._state: Array = np.zeros(
-            (4, 0, 7, 2), np.float32
-        )  # value, velocity, mean error, its size
+        # Value, velocity, mean error and its size; by x and y; by point; last, for speed, by face.
+        self._state: Array = np.zeros((4, 2, 7, 0), np.float32)
         self._ages = np.zeros(0, np.float32)
 
-    def smooth(self, rows: Records, dt: float, strength: float) -> Records:
-        rows = rows[np.argsort(rows["id"], kind="stable")]
-        centre = centres(rows["box"])[:, None]
-        points = np.concatenate(
-            [centre, sizes(rows["box"])[:, None], rows["landmarks"] - centre], 1
-        )
-        state, ages = np.zeros((4, *points.shape), np.float32), np.zeros(len(rows), np.float32)
+    def _recall(self, ids: Array, points: Array) -> tuple[Array, Array]:
+        """The state and age of each of these faces. A new one starts at rest on its points."""
+        if np.array_equal(ids, self._ids):
+            return self._state, self._ages
+        state, ages = np.zeros((4, *points.shape), np.float32), np.zeros(len(ids), np.float32)
         state[0] = points
         if len(self._ids):
-            slots = np.minimum(np.searchsorted(self._ids, rows["id"]), len(self._ids) - 1)
-            known = self._ids[slots] == rows["id"]
-            state[:, known], ages[known] = self._state[:, slots[known]], self._ages[slots[known]]
-        value, velocity, drift, spread = state
+            slots = np.minimum(np.searchsorted(self._ids, ids), len(self._ids) - 1)
+            known = self._ids[slots] == ids
+            np.copyto(state, self._state.take(slots, -1), where=known)
+            np.copyto(ages, self._ages[slots], where=known)
+        return state, ages
+
+    def smooth(self, rows: Records, dt: float, strength: float) -> Records:
+        rows = rows.take(np.argsort(rows["id"], kind="stable"))
+        points = np.empty((2, 7, len(rows)), np.float32)
+        points[:, 0], points[:, 1] = centres(rows["box"]).T, sizes(rows["box"]).T
+        points[:, 2:] = rows["landmarks"].T - points[:, :1]
+        state, ages = self._recall(rows["id"], points)
+        value, velocity, drift, (spread, _) = state
         value += velocity * dt
         error = points - value
-        distance = lengths(error)
+        distance = lengths(error.T).T
         drift += _ERROR_MEMORY * (error - drift)
-        spread[..., 0] += _ERROR_MEMORY * (distance - spread[..., 0])
-        one_way = np.clip((lengths(drift) / (spread[..., 0] + 1e-6) - 0.62) / 0.33, 0, 1)
-        leash = _LEASH * sides(rows["box"])[:, None]
-        at_rest = np.maximum(0.02**strength, 1 / (ages[:, None] + 1))
+        spread += _ERROR_MEMORY * (distance - spread)
+        one_way = np.clip((lengths(drift.T).T / (spread + 1e-6) - 0.62) / 0.33, 0, 1)
+        leash = _LEASH * sides(rows["box"])
+        at_rest = np.maximum(0.02**strength, 1 / (ages + 1))
         gain = np.maximum(np.maximum(at_rest, 0.8 * one_way**2), 1 - leash / (distance + 1e-6))
-        value += gain[..., None] * error
-        velocity += (gain**2 / (2 - gain) * 0.6 / dt)[..., None] * error
-        velocity[:, 1:] = 0  # only the centre keeps moving
+        value += gain * error
+        # Only the centre keeps moving.
+        velocity[:, 0] += gain[0] ** 2 / (2 - gain[0]) * 0.6 / dt * error[:, 0]
         self._ids, self._state, self._ages = rows["id"].copy(), state, ages + 1
-        rows["box"] = around(value[:, 0], value[:, 1])
-        rows["landmarks"] = value[:, 2:] + value[:, :1]
+        rows["box"] = around(value[:, 0].T, value[:, 1].T)
+        rows["landmarks"] = (value[:, 2:] + value[:, :1]).T
         rows["cover"] = union(rows["cover"], rows["box"])
         return rows

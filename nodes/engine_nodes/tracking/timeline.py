@@ -49,7 +49,7 @@ class Timeline:
         if len(self.moments) > 1:
             self._trace_back()
         rows = self.moments.popleft().rows
-        shown: Records = rows[rows["flags"] & Flag.WEAK == 0]
+        shown: Records = rows.compress(rows["flags"] & Flag.WEAK == 0)
         return shown
 
     def _bridge(self, now: Moment, last: Moment) -> None:
