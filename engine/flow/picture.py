@@ -35,6 +35,7 @@ class Picture(Resource, Owner):
         self.texture.clear()
         self._planes: Buffer | None = None
         self._converters: dict[tuple[int, int], ComputeProgram] = {}
+        self._drawers: dict[bool, DrawProgram] = {}
 
     @property
     def size(self) -> tuple[int, int]:
@@ -58,10 +59,12 @@ class Picture(Resource, Owner):
         with owned_by(self):
             return ComputeProgram("engine/picture/copy.comp")
 
-    @cached_property
-    def _drawer(self) -> DrawProgram:
-        with owned_by(self):
-            return DrawProgram("engine/draw/quad.vert", "engine/draw/copy.frag")
+    def _drawer(self, shrunk: bool) -> DrawProgram:
+        if shrunk not in self._drawers:
+            with owned_by(self):
+                shaders = "engine/draw/quad.vert", "engine/draw/copy.frag"
+                self._drawers[shrunk] = DrawProgram(*shaders, {"SHRUNK": shrunk})
+        return self._drawers[shrunk]
 
     def _own_texture(self, width: int, height: int) -> Texture:
         with owned_by(self):  # it lives with the picture, not with the node that asked first
@@ -140,14 +143,13 @@ class Picture(Resource, Owner):
         """Draw the shown part of the canvas into a box of the target. A reversed box flips it."""
         left, top, right, bottom = place
         shown = self.shown_box()
-        self._drawer.draw(
+        self._drawer(shown[2] - shown[0] > 1.4 * abs(right - left)).draw(
             target,
             1,
             "replace",
             image=self.canvas,
             transform=(right - left, 0, left, 0, bottom - top, top, 0, 0, 1),
             region=np.divide(shown, self.size * 2),
-            shrunk=shown[2] - shown[0] > 1.4 * abs(right - left),
             opaque=opaque,
         )
 
