@@ -1,9 +1,12 @@
 """NumPy pictures through `Tree.process`, however they lie in memory."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
-from engine import EngineError, Node, Tree
+from engine import EngineError, Node, Texture, Tree, context
+from engine.gpu import transfer
 from engine.host_copy import copy_quickly
 from helpers import noise
 
@@ -32,6 +35,17 @@ def test_untouched_pixels_come_back_in_an_array_of_their_own(layout, each_conver
         assert result.flags.c_contiguous  # or OpenCV refuses to draw on it
         assert result.flags.writeable
         assert not np.shares_memory(result, picture)
+
+
+def test_every_transfer_goes_through_mapped_memory(monkeypatch):
+    monkeypatch.setattr(context(), "software", False)
+    monkeypatch.setattr(transfer, "staging_pool", cache(lambda: transfer.StagingPool(context())))
+    for slow in ("write", "read"):
+        monkeypatch.delattr(Texture, slow)
+    with Tree(Node()) as tree:
+        for seed in range(4):
+            picture = noise(64, 48, seed)
+            np.testing.assert_array_equal(tree.process(picture).image, picture)
 
 
 @pytest.mark.parametrize(

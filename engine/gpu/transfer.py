@@ -155,6 +155,7 @@ def upload(target: Texture | Buffer, planes: Planes) -> None:
     """Send one plane to a texture, or several to a buffer at their `pack_offsets`."""
     pool, offsets = staging_pool(), pack_offsets(layouts_of(planes))
     if not isinstance(planes, StagedPlanes):
+        pool.make_room(offsets[-1])
         planes = pool.stage(planes, hurry=True)
     if isinstance(planes, StagedPlanes):
         source = gl.GL_PIXEL_UNPACK_BUFFER
