@@ -16,14 +16,18 @@ from engine import (
     EngineError,
     GpuTimer,
     Texture,
+    Tree,
     context,
     live_objects,
+    load_scene,
     load_source,
 )
+from engine.gpu.api import calls_that_keep_the_gil, gl
 from engine.gpu.source import ShaderSource
 from engine.gpu.transfer import Download, StagedPlanes, staging_pool, upload
 from helpers import ROOT, noise, write
 from test_scene_files import mutated
+from toy_models import with_red_squares
 
 EVENS = """
     layout(local_size_x = 64) in;
@@ -178,6 +182,21 @@ def test_the_decoders_thread_finds_a_buffer_for_each_frame(monkeypatch):
         staged = staging_pool().stage(planes)
         assert isinstance(staged, StagedPlanes)
         upload(texture, staged)
+
+
+def test_calls_that_keep_the_gil_draw_the_same(spotter, each_conversion, monkeypatch):
+    def draw():
+        with Tree(
+            load_scene("face", {"Detector.model": spotter, "Detector.backend": "glsl"})
+        ) as tree:
+            return tree.process(with_red_squares((160, 120), [(20, 20)], 16))
+
+    expected = draw()
+    for name, call in calls_that_keep_the_gil().items():
+        monkeypatch.setattr(gl, name, call)
+    image, faces = draw()
+    assert len(faces) == 1
+    np.testing.assert_array_equal(image, expected.image)
 
 
 def test_dropped_objects_are_freed():

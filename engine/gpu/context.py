@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from engine.errors import EngineError
-from engine.gpu.api import debugging, gl
+from engine.gpu.api import calls_that_keep_the_gil, debugging, gl
 
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "basic render driver")
 _DRIVER_FIX = (
@@ -52,6 +52,8 @@ class Context:
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
         gl.glDisable(gl.GL_DITHER)
+        if sys.platform == "linux" and not self.software and not debugging():
+            vars(gl).update(calls_that_keep_the_gil())
 
     @cached_property
     def extensions(self) -> frozenset[str]:
