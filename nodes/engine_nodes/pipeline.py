@@ -29,6 +29,7 @@ from engine_nodes.looks import Look, Planner
 _CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
 _SOFTWARE_PART = 768  # candidates to a dispatch, for the same reason
 _BLOCK = 256
+_RANK_SHARES = 8
 _SMALL_FACE, _LARGE_FACE = 12, 256
 
 
@@ -99,7 +100,8 @@ class Selection:
         own["DECODER"] = shader_path(family.decoder)
         self._filter = ComputeProgram("engine/face/filter.comp", sizes | own)
         self._filter.set(Candidates=self.candidates, Keys=keys)
-        self._rank = ComputeProgram("engine/face/rank.comp", sizes)
+        shares = 1 if context().software else _RANK_SHARES
+        self._rank = ComputeProgram("engine/face/rank.comp", sizes | {"SHARES": shares})
         self._rank.set(Candidates=self.candidates, Keys=keys, Ranking=ranking)
         self._suppress = ComputeProgram("engine/face/suppress.comp", sizes)
         self._suppress.set(Candidates=self.candidates, Ranking=ranking)
