@@ -5,36 +5,43 @@ import itertools
 import av
 
 from common import FRAMES, data_path, model_path, row, show, stepper, timed
-from engine import ASSETS, context, load_model
+from engine import ASSETS, Tree, context, load_model, load_scene
 from peers import CUDA, UsualScript, has_cuda
+
+
+def decoded(video, format):
+    with av.open(str(video)) as file:
+        return [f.to_ndarray(format=format) for f in itertools.islice(file.decode(video=0), FRAMES)]
 
 
 def theirs(video, provider):
     """The script is handed BGR, so it is spared the colour conversion that the engine does."""
     script = UsualScript(load_model(model_path("ultraface-320")), provider, ASSETS / "mask.png")
-    with av.open(str(video)) as file:
-        clean = [
-            f.to_ndarray(format="bgr24") for f in itertools.islice(file.decode(video=0), FRAMES)
-        ]
-    frames = itertools.cycle([(frame, frame.copy()) for frame in clean])
+    frames = itertools.cycle([(frame, frame.copy()) for frame in decoded(video, "bgr24")])
     return lambda: script.run(*next(frames))
+
+
+def through_process(video):
+    """RGB in, and RGB and the faces out, which is all that the script does."""
+    tree, pictures = Tree(load_scene("face")), itertools.cycle(decoded(video, "rgb24"))
+    return lambda: tree.process(next(pictures))
 
 
 def main():
     video = data_path("video/facenet_street.mp4")
     backends = ["cpu"] if context().software else ["glsl", *["cuda"] * has_cuda(), "cpu"]
     providers = ["CPUExecutionProvider", *[CUDA] * has_cuda()]
-    cases = [(backend, True) for backend in backends] + [(backends[0], False)]
-    runs = [
-        stepper("face", {"Detector.backend": name}, video, staged) for name, staged in cases
-    ] + [theirs(video, p) for p in providers]
-    figures = timed(*runs)
-    best = min(each[0] for each in figures[len(cases) :])
+    ours = {
+        f"engine, {name}": stepper("face", {"Detector.backend": name}, video, staged=True)
+        for name in backends
+    }
+    ours["engine, copy included"] = stepper("face", {}, video, staged=False)
+    ours["engine, Tree.process"] = through_process(video)
+    runs = ours | {f"usual script, {name}": theirs(video, name) for name in providers}
+    figures = timed(*runs.values())
+    best = min(each[0] for each in figures[len(ours) :])
     print(f"{context().renderer}; ms, median (99th percentile)")
-    labels = [f"engine, {name}{'' if staged else ', copy included'}" for name, staged in cases] + [
-        f"usual script, {p}" for p in providers
-    ]
-    for label, each in zip(labels, figures, strict=True):
+    for label, each in zip(runs, figures, strict=True):
         row(label, show(each), f"{best / each[0]:.2f}×")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from common import FRAMES, looped_video, show, stepper, timed
 from engine import Tree, context, load_scene
+from peers import has_cuda
 from scenery import crowd, staged
 
 SIZE = (640, 360)
@@ -75,3 +76,9 @@ if __name__ == "__main__":
     if "--crowd-only" not in sys.argv:
         quality()
     cost()
+    if has_cuda():  # a data-centre card slows down under a light load, unless CUDA holds it
+        from cuda.bindings import runtime
+
+        runtime.cudaFree(0)
+        print("with a CUDA context open:")
+        cost()
