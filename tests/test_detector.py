@@ -189,11 +189,12 @@ def test_weak_detections_are_kept_apart_and_thresholds_follow_size():
     assert found.with_weak()["order"].tolist() == [0, 1]
 
 
-def test_too_many_candidates_is_an_error_not_a_loss(monkeypatch):
+@pytest.mark.parametrize("score", [1.0, 0.2], ids=["strong", "weak"])
+def test_too_many_candidates_is_an_error_not_a_loss(score, monkeypatch):
     monkeypatch.setattr("engine_nodes.pipeline._CANDIDATES", 300)
-    found = select(
-        random_boxes(np.random.default_rng(0), 400, 3000), np.ones(400), Thresholds(0.5, 0.5)
-    )
+    boxes = random_boxes(np.random.default_rng(0), 400, 3000)
+    found = select(boxes, np.full(400, score), Thresholds(0.5, 0.5, weak=0.1))
+    assert found.buffer.read(np.uint32, 1)[0] > 0  # or a mask would draw nothing
     with pytest.raises(EngineError, match="raise the threshold"):
         found.with_weak()
 

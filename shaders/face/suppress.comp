@@ -106,7 +106,7 @@ void main() {
         sync();
     }
     if (thread == 0u) {
-        strong_count = strong;
+        strong_count = max(strong, uint(lost));  // mask.vert needs one instance to hide all
         survivor_count = total;
         overflowed = uint(lost);
     }
