@@ -16,6 +16,7 @@ LAYOUTS = {
     "upside down": lambda rgb: rgb[::-1],
     "cropped": lambda rgb: rgb[1:, 2:],
     "every other column": lambda rgb: rgb[:, ::2],
+    "one row": lambda rgb: rgb[0][None],
     "by columns": np.asfortranarray,
     "RGBA": lambda rgb: np.dstack([rgb, rgb[..., 0]]),
     "RGBA without its alpha": lambda rgb: np.dstack([rgb, rgb[..., 0]])[..., :3],
@@ -35,6 +36,17 @@ def test_untouched_pixels_come_back_in_an_array_of_their_own(layout, each_conver
         assert result.flags.c_contiguous  # or OpenCV refuses to draw on it
         assert result.flags.writeable
         assert not np.shares_memory(result, picture)
+
+
+def test_a_view_may_be_given_in_numpy_numbers():
+    class Crop(Node):
+        def update(self, dt):
+            self.tree.picture.view = tuple(np.float32([0, 0, 16, 16]))
+
+    picture = noise(32, 32)
+    picture[:17, :17] = 90
+    with Tree(Crop()) as tree:
+        assert (tree.process(picture).image == 90).all()
 
 
 def test_every_transfer_goes_through_mapped_memory(monkeypatch):

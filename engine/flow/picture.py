@@ -143,7 +143,8 @@ class Picture(Resource, Owner):
         """Draw the shown part of the canvas into a box of the target. A reversed box flips it."""
         left, top, right, bottom = place
         shown = self.shown_box()
-        self._drawer(shown[2] - shown[0] > 1.4 * abs(right - left)).draw(
+        shrunk = bool(shown[2] - shown[0] > 1.4 * abs(right - left))  # a view may hold NumPy values
+        self._drawer(shrunk).draw(
             target,
             1,
             "replace",

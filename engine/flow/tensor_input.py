@@ -17,16 +17,17 @@ class Preprocessor:
         self._programs: dict[int, ComputeProgram] = {}
 
     def reading(self, picture: Texture) -> Callable[[View, Buffer, bool], None]:
-        """A function that fills a tensor with a view of the picture, until that next changes."""
+        """As `run`, for views of a picture as it is now, and on the host if that is asked for."""
         host = HostPixels(picture)
 
         def fill(view: View, tensor: Buffer, on_host: bool) -> None:
             if not (on_host and host.fill(view, self._format, tensor)):
-                self._dispatch(picture, view, tensor)
+                self.run(picture, view, tensor)
 
         return fill
 
-    def _dispatch(self, picture: Texture, view: View, tensor: Buffer) -> None:
+    def run(self, picture: Texture, view: View, tensor: Buffer) -> None:
+        """Fill the tensor by the shader."""
         format, sampling = self._format, _AREA
         if (
             max(view.step) <= 1

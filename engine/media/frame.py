@@ -141,6 +141,7 @@ def repacked(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
     source, target = ("rgb24", "rgba") if pixels.shape[2] == 3 else ("rgba", "rgb24")
     pixels = pixels if pixels.flags.c_contiguous else contiguous_copy(pixels)
+    pixels = pixels.ravel().reshape(pixels.shape)  # an axis of length 1 may have had any stride
     result = av.VideoFrame.from_numpy_buffer(pixels, source).to_ndarray(format=target, threads=1)
     return np.ascontiguousarray(result, np.uint8)
 
