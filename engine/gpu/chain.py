@@ -38,4 +38,3 @@ class DispatchChain:
             if number in _FLUSH_AFTER and number < len(self.steps) - 4:
                 gl.glFlush()
         barrier(gl.GL_BUFFER_UPDATE_BARRIER_BIT)
-        gl.glFlush()

@@ -65,6 +65,10 @@ class Context:
         while self.garbage:
             self.garbage.pop()()
 
+    def flush(self) -> None:
+        """Set the GPU going on what it has been given, while the host prepares more."""
+        gl.glFlush()
+
     def finish(self) -> None:
         """Wait until the GPU has done all that it was given."""
         gl.glFinish()

@@ -83,6 +83,7 @@ class Detector:
             )
             preprocess(look.view, network.input, network.all_on_host)  # 1. Preprocess
             outputs = network.run()  # 2. Network
+            context().flush()
             self.selection.filter(outputs, look, picture.size, thresholds)  # 3. Filter
             self.backend_in_use = network.backend
         self.selection.suppress(thresholds.overlap, faces, network.all_on_host)  # 4. Suppress
