@@ -98,8 +98,9 @@ class Detections:
         """The ids that each mask shows. A tracker watches these for a change of person."""
         self.wants_weak = False
         """Set by a tracker, which can use detections under the threshold."""
-        self.scout: Callable[[Picture], Records] | None = None
-        """Set by a provider that can also look at a picture still to come."""
+        self.scout: Callable[[Picture], Callable[[], Records]] | None = None
+        """Set by a provider that can start on a picture still to come. The result waits for it."""
+        self._last_count = 0
         self._stamp: tuple[Picture, int] | None = None
         self._records: Records | None = np.zeros(0, RECORD)
         self._faces: list[Face] | None = None
@@ -129,10 +130,15 @@ class Detections:
     def with_weak(self) -> Records:
         """The records, weak ones too. The first call in a frame waits for the GPU."""
         if self._records is None:
-            _, count, overflowed = self.buffer.read(np.uint32, 3).tolist()
+            # Each read costs a round trip, so the first takes as many as there probably are.
+            header, likely = self.buffer.HEADER, min(2 * self._last_count + 16, limits.DETECTIONS)
+            data = self.buffer.read(np.uint8, header + likely * RECORD.itemsize)
+            _, count, overflowed, _ = data[:header].view(np.uint32).tolist()
             if overflowed:
                 raise _too_many()
-            self._records = self.buffer.read(RECORD, count, self.buffer.HEADER)
+            self._last_count, self._records = count, data[header:].view(RECORD)[:count]
+            if count > likely:
+                self._records = self.buffer.read(RECORD, count, header)
         return self._records
 
     @property

@@ -1,5 +1,6 @@
 """FaceDetectorNode. The stages are in pipeline.py; an overlay or mask adds the last two."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -96,13 +97,11 @@ class FaceDetectorNode(Node):
         self._detector.detect(picture.texture, looks, thresholds, found.buffer)
         return found.written_for(picture)
 
-    def _scout(self, future: Picture) -> Records:
+    def _scout(self, future: Picture) -> Callable[[], Records]:
         """Detect in a frame that a tracker reads ahead, and keep the result for its turn."""
-        self._scouting = self._scouting or Detections()
-        self._detect(future, self._scouting)
-        records = self._scouting.with_weak()
-        self._scouted[future.frame.index] = records
-        return records
+        found = self._scouting = self._scouting or Detections()
+        self._detect(future, found)
+        return lambda: self._scouted.setdefault(future.frame.index, found.with_weak())
 
     def describe(self) -> str:
         if self._file:

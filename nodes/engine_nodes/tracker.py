@@ -1,36 +1,31 @@
 """FaceTrackerNode. The tracking itself is in tracking/."""
 
-from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from engine import (
     RECORD,
-    ComputeProgram,
     Detections,
     EngineError,
     Face,
-    Feed,
     Flag,
     InputEvent,
     Node,
     Picture,
     Records,
     Signal,
-    Texture,
     Tree,
     export,
     to_faces,
 )
 from engine_nodes.tracking.boxes import Array, centres, lengths, sides
-from engine_nodes.tracking.glimpse import Glimpse
 from engine_nodes.tracking.identity import SECONDS_COMPARED, Identities, doubt
 from engine_nodes.tracking.review import Review
+from engine_nodes.tracking.sightings import Lookahead, Observer, Scout, Sighting
 from engine_nodes.tracking.smoothing import Smoother
 from engine_nodes.tracking.timeline import Timeline
 
-_GLIMPSE_SIDE = 384
 _MOST_FRAMES_AHEAD = 600
 # Ids are never reused in a tree, even by a restarted tracker, so none can pass to someone else.
 _last_ids: WeakKeyDictionary[Tree, int] = WeakKeyDictionary()
@@ -60,10 +55,9 @@ class FaceTrackerNode(Node):
         self._tracked = self.provide(Detections())
         self._timeline = Timeline(self.hold, self.memory, self._new_ids)
         self._smoother, self._review, self._identities = Smoother(), Review(), Identities()
-        self._shrink = ComputeProgram("engine/face/glimpse.comp")
-        self._small = Texture(1, 1, "r8")
+        self._observer = Observer()
         self._shown, self._time = np.zeros(0, RECORD), 0.0
-        self._ahead: tuple[Feed, Picture] | None = None
+        self._ahead: Lookahead | None = None
         self._input().wants_weak = True
 
     def _input(self) -> Detections:
@@ -100,12 +94,11 @@ class FaceTrackerNode(Node):
         timeline.linker.hold, timeline.linker.memory = self.hold, self.memory
         begins = frame.index == 0 and not frame.still and picture is self.tree.picture
         if begins and found.scout and self.tree.feed and (feed := self.tree.feed.again()):
-            self._ahead = feed, Picture()
-            feed.read()  # this frame, which the detector has seen
+            self._ahead = Lookahead(feed)
         if not timeline.moments:
-            self._add(picture, found.with_weak())
+            self._add(self._observer.start(picture, found.with_weak)())
         if self._ahead and found.scout:
-            self._read_ahead(*self._ahead, found.scout, frame.time + self.memory)
+            self._read_ahead(self._ahead, found.scout, frame.time + self.memory)
         if timeline.moments[0].index != frame.index:
             raise EngineError("the frames read ahead are out of step with those being drawn")
         rows = timeline.take()
@@ -113,25 +106,15 @@ class FaceTrackerNode(Node):
         dt = max(frame.time - self._time, 1e-3)
         return self._smoother.smooth(rows.compress(on_picture.all(axis=1)), dt, self.smoothing)
 
-    def _read_ahead(
-        self, feed: Feed, future: Picture, scout: Callable[[Picture], Records], until: float
-    ) -> None:
+    def _read_ahead(self, ahead: Lookahead, scout: Scout, until: float) -> None:
         moments = self._timeline.moments
         while len(moments) < 2 or (moments[-1].time < until and len(moments) < _MOST_FRAMES_AHEAD):
-            if (frame := feed.read()) is None:
+            if (sighting := ahead.next(scout)) is None:
                 return
-            future.load(frame)
-            self._add(future, scout(future))
+            self._add(sighting)
 
-    def _glimpse(self, picture: Picture) -> Glimpse:
-        shrink = max(max(picture.size) / _GLIMPSE_SIDE, 1)
-        self._small.resize(*(max(round(side / shrink), 1) for side in picture.size))
-        self._shrink.run(*self._small.size, picture=picture.texture, small=self._small)
-        return Glimpse(self._small.read(), picture.size)
-
-    def _add(self, picture: Picture, found: Records) -> None:
-        frame, moments = picture.frame, self._timeline.moments
-        glimpse = None if frame.still else self._glimpse(picture)
+    def _add(self, sighting: Sighting) -> None:
+        (frame, found, glimpse), moments = sighting, self._timeline.moments
         # The first frame of another source starts a new shot too.
         self._timeline.add(frame.index, frame.time, found, glimpse, frame.jump or frame.index == 0)
         if glimpse and (spared := self._tracked.spared_ids):
@@ -143,7 +126,8 @@ class FaceTrackerNode(Node):
     def _pass_on(self, picture: Picture, found: Detections) -> Records:
         rows = found.records
         if spared := self._tracked.spared_ids:
-            self._identities.check(rows, spared, self._glimpse(picture), picture.frame.time)
+            glimpse = self._observer.start_glimpse(picture)()
+            self._identities.check(rows, spared, glimpse, picture.frame.time)
         return rows
 
     def input(self, event: InputEvent) -> None:
@@ -170,5 +154,5 @@ class FaceTrackerNode(Node):
     def destroy(self) -> None:
         self.tree.reports += self._review.lines()
         if self._ahead:
-            self._ahead[0].close()
+            self._ahead.close()
         self._timeline.moments.clear()
