@@ -92,8 +92,10 @@ class Glimpse:
         tolerance = max(0.6 * float(patch.std()), 4.0)
         places = sliding_window_view(self.patch(near, _SEARCH), patch.shape)
         # Capping each pixel's error makes whatever covers the face count the same everywhere.
-        errors = np.minimum(np.abs(places - patch), tolerance)
-        costs = np.einsum("ijkl,kl->ij", errors, _PATCH_WEIGHTS) / tolerance
+        errors = places.reshape(*places.shape[:2], -1)  # a copy, in which the rest is done
+        errors -= patch.ravel()
+        np.abs(errors, out=errors).clip(0, tolerance, out=errors)
+        costs = np.einsum("ijk,k->ij", errors, _PATCH_WEIGHTS.ravel()) / tolerance
         down, across = np.unravel_index(costs.argmin(), costs.shape)
         if costs[down, across] > min(0.72, 0.87 * costs.mean()):
             return None
