@@ -179,6 +179,31 @@ def test_an_instanced_anonymiser_masks_the_picture_that_is_shown(spotter, tmp_pa
         tree.process(picture)
 
 
+MIRRORS = {
+    "mirror.frag": "void main() { COLOR = texture(PICTURE, vec2(1.0 - UV.x, UV.y)); }",
+    "mirror.py": "from engine import Node\nclass Mirror(Node):\n def render(self):\n"
+    "  self.picture.canvas.write(self.picture.canvas.read()[:, ::-1])",
+}
+
+
+@pytest.mark.parametrize("name", MIRRORS)
+def test_a_mirror_before_the_mask_shows_no_face(name, spotter, tmp_path):
+    shader = name.endswith(".frag")
+    write(tmp_path / name, '#include "engine/effect.glsl"\n' * shader + MIRRORS[name])
+    mirror = f"type: ShaderNode, shader: {name}" if shader else f"script: {name}"
+    detector = f"type: FaceDetectorNode, model: {json.dumps(str(spotter))}"
+    scene = write(
+        tmp_path / "s.yaml",
+        f"version: 1\nroot: {{type: SourceNode, children: [{{{mirror}}}, "
+        f"{{{detector}, children: [{{type: FaceMaskNode, mode: solid}}]}}]}}",
+    )
+    with Tree(load_scene(scene)) as tree:
+        image = tree.process(with_red_squares((160, 120), [(20, 20)], 16)).image
+    assert is_black(image, 160 - 28, 28)
+    assert is_black(image, 28, 28)
+    assert not is_black(image, 80, 100)
+
+
 def test_an_overflow_masks_everything():
     given, mask = Given(), FaceMaskNode(mode="solid")
     given.found = records([box(20, 20, 10)])

@@ -1,8 +1,10 @@
 """Failing closed: once a scene has a mask, no frame is shown unless the mask has done its job."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from engine.scene.node import Node
+from engine.scene.source import Source
 
 if TYPE_CHECKING:
     from engine.scene.tree import Tree
@@ -14,6 +16,17 @@ class MaskGuard:
 
     def watch(self, mask: Node) -> None:
         self._masks[mask] = None
+
+    def cover_early(self, tree: "Tree", renderers: Iterable[Node]) -> None:
+        """A node that draws before a mask could move a face from under it, as a mirror does.
+
+        So it is given a canvas that is masked already, and the mask draws again in its own turn.
+        """
+        preceded = False
+        for node in renderers if self._masks else ():
+            if node.conceals and node._live and preceded and hasattr(node, "cover_early"):
+                tree.call(node, node.cover_early)
+            preceded = preceded or not (node.conceals or isinstance(node, Source))
 
     def exposure(self, tree: "Tree") -> str:
         """Why this frame must not be shown, if it must not."""

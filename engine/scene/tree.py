@@ -142,6 +142,7 @@ class Tree:
             self.free(self._doomed.popleft())
         if "picture" in vars(self):
             self.picture.reset_canvas()
+        self._masks.cover_early(self, (node for node, _ in self._hooks["render"]))
         self._run("render")
         self._fail_closed()
         self.frame_count += 1

@@ -53,7 +53,14 @@ class FaceMaskNode(Node):
         found.spared[self] = [*self.spare_ids, *filter(None, [found.selected])]
         return found.spared[self]
 
+    def cover_early(self) -> None:
+        if self.detections.belong_to(self.picture):
+            self._cover()
+
     def render(self) -> None:
+        self._cover()
+
+    def _cover(self) -> None:
         picture, found = self.picture, self.detections
         if not found.belong_to(picture):
             raise EngineError(
