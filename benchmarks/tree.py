@@ -1,6 +1,8 @@
 """What the tree costs, beside a plain Python loop over the same code."""
 
+import gc
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from common import row, show, timed
@@ -46,10 +48,9 @@ def main():
             path.write_text(
                 "version: 1\nroot:\n  children:\n" + "".join(map(node.format, range(count)))
             )
-            row(
-                f"loading {count:,} nodes",
-                show(timed(lambda: load_scene(path), runs=3, rounds=1)[0]),
-            )
+            load = partial(load_scene, path)
+            load.prepare = gc.collect  # or a load would pay for freeing the one before it
+            row(f"loading {count:,} nodes", show(timed(load, runs=3, rounds=1)[0]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """From a scene file to nodes that are ready to start. It needs no GL, and finds every mistake."""
 
 import copy
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -72,6 +73,18 @@ def load_scene(scene: str | Path, settings: Mapping[str, Any] | None = None) -> 
     return SceneLoader().load(find_scene(scene), settings or {})
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Loading makes many objects and no garbage. Scanning them doubled a large scene's time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class SceneLoader:
     def __init__(self) -> None:
         self.files: set[Path] = set()
@@ -83,6 +96,7 @@ class SceneLoader:
         self._settings: dict[Node, dict[str, _Setting]] = {}
         self._unknown: set[Node] = set()
 
+    @_without_collecting()
     def load(self, path: Path, settings: Mapping[str, Any]) -> Node:
         root = self._scene(path, (), 0)
         if root is None:
