@@ -321,6 +321,16 @@ def test_play_does_not_replace_edited_detections(plain, tmp_path):
     assert (tmp_path / "d.jsonl").read_text() == "mine"
 
 
+def test_a_second_source_shows_every_frame_as_it_loops(tmp_path):
+    make_video(tmp_path / "v.mp4", [noise(32, 16)] * 5, rate=30)
+    scene, shown = scene_with(tmp_path, "{name: Inset, type: SourceNode, source: v.mp4}"), []
+    with Tree(load_scene(scene)) as tree:
+        for _ in range(12):
+            tree.step(1 / 30)
+            shown.append(tree.root.get_node("Inset").picture.frame.index)
+    assert shown == [number % 5 for number in range(12)]
+
+
 def test_a_second_source_has_its_own_picture(tmp_path):
     make_video(tmp_path / "v.mp4", [noise(32, 16)] * 9, rate=10)
     with Tree(

@@ -85,9 +85,12 @@ class SourceNode(Source):
         assert self._feed is not None
         due = None
         while frame := self._next or self._feed.read(0 if self._feed.live else None):
-            self._next = None
-            if frame.jump or not (picture.serial or due):
+            if not (picture.serial or due):
                 self._offset = self.tree.time - frame.time
+            elif frame.jump and frame is not self._next:  # it loops once its last frame is over
+                last = due or picture.frame
+                self._offset += last.time + float(last.duration * last.time_base) - frame.time
+            self._next = None
             if not self._feed.live and frame.time + self._offset > self.tree.time + 1e-6:
                 self._next = frame
                 break
