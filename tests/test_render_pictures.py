@@ -77,6 +77,7 @@ def test_faces_are_found_upright(spotter, tmp_path):
     [line] = lines(tmp_path / "d.jsonl")
     assert line == {
         "source": "in.png",
+        "size": [160, 120],
         "frame": 0,
         "time": 0.0,
         "faces": [{"box": [20, 60, 36, 76], "score": pytest.approx(1, abs=0.01)}],

@@ -44,6 +44,7 @@ def format_line(frame: Frame, records: Records) -> str:
         "source": frame.source,
         "frame": frame.index,
         "time": round(frame.time, 6),
+        "size": frame.size,
         "faces": faces,
     }
     return json.dumps(line, ensure_ascii=not frame.source.isprintable()) + "\n"
@@ -80,6 +81,7 @@ class _Line(BaseModel):
     source: str
     frame: Annotated[int, Field(ge=0)]
     time: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    size: tuple[int, int] | None = None
     faces: Annotated[list[_Face], Field(max_length=limits.DETECTIONS)]
 
 
@@ -157,6 +159,11 @@ class DetectionsFile:
         line = self._parse(number, text)
         if (line.source, line.frame) != (source, index):
             raise EngineError(f"{self.path}: it changed while it was being played")
+        if line.size and line.size != frame.size:
+            raise EngineError(
+                f"{self.path}:{number}: its faces are placed in a picture of {line.size[0]}×"
+                f"{line.size[1]}, and {frame.source} is {frame.size[0]}×{frame.size[1]}"
+            )
         return np.array([face.record() for face in line.faces], RECORD)
 
     def _source_named(self, name: str) -> str:
