@@ -9,6 +9,7 @@ from PIL import Image
 
 import hardship
 from engine import DetectionsFile, EngineError, Frame, InputEvent, Node, Tree, load_scene
+from engine.flow.detections_file import format_line
 from engine_nodes.mask import FaceMaskNode
 from engine_nodes.tracker import FaceTrackerNode
 from helpers import (
@@ -29,7 +30,7 @@ from helpers import (
 )
 from test_scene_files import mutated
 from test_tracker import BACKDROP, box
-from toy_models import with_red_squares
+from toy_models import picture_copier, with_red_squares
 
 SOLID = ("--set", "Mask.mode=solid")
 
@@ -179,6 +180,15 @@ def test_an_instanced_anonymiser_masks_the_picture_that_is_shown(spotter, tmp_pa
         tree.process(picture)
 
 
+def scene_of(folder, spotter, *children):
+    """HIDE stands for a detector with a solid mask."""
+    hide = f"type: FaceDetectorNode, model: {json.dumps(str(spotter))}, "
+    hide += "children: [{name: Mask, type: FaceMaskNode, mode: solid}]"
+    listed = ", ".join(f"{{{child}}}" for child in children).replace("HIDE", hide)
+    text = f"version: 1\nroot: {{type: SourceNode, children: [{listed}]}}"
+    return load_scene(write(folder / "s.yaml", text))
+
+
 MIRRORS = {
     "mirror.frag": "void main() { COLOR = texture(PICTURE, vec2(1.0 - UV.x, UV.y)); }",
     "mirror.py": "from engine import Node\nclass Mirror(Node):\n def render(self):\n"
@@ -191,17 +201,69 @@ def test_a_mirror_before_the_mask_shows_no_face(name, spotter, tmp_path):
     shader = name.endswith(".frag")
     write(tmp_path / name, '#include "engine/effect.glsl"\n' * shader + MIRRORS[name])
     mirror = f"type: ShaderNode, shader: {name}" if shader else f"script: {name}"
-    detector = f"type: FaceDetectorNode, model: {json.dumps(str(spotter))}"
-    scene = write(
-        tmp_path / "s.yaml",
-        f"version: 1\nroot: {{type: SourceNode, children: [{{{mirror}}}, "
-        f"{{{detector}, children: [{{type: FaceMaskNode, mode: solid}}]}}]}}",
-    )
-    with Tree(load_scene(scene)) as tree:
+    with Tree(scene_of(tmp_path, spotter, mirror, "HIDE")) as tree:
         image = tree.process(with_red_squares((160, 120), [(20, 20)], 16)).image
     assert is_black(image, 160 - 28, 28)
     assert is_black(image, 28, 28)
     assert not is_black(image, 80, 100)
+
+
+@pytest.mark.parametrize("model_first", [True, False])
+def test_a_model_cannot_repaint_a_masked_face(model_first, spotter, tmp_path):
+    picture_copier(tmp_path / "copy.onnx", (160, 120))
+    write(
+        tmp_path / "paint.frag",
+        """#include "engine/effect.glsl"
+        layout(std430) readonly buffer Output0 { float red[]; };
+        void main() {
+            ivec2 mirrored = ivec2(vec2(1.0 - UV.x, UV.y) * RESOLUTION);
+            COLOR = vec4(red[mirrored.y * 160 + mirrored.x], 0, 0, 1);
+        }""",
+    )
+    model = "name: Copy, type: ModelNode, model: copy.onnx, "
+    model += "children: [{type: ShaderNode, shader: paint.frag}]"
+    with Tree(scene_of(tmp_path, spotter, *[model, "HIDE"][:: 1 if model_first else -1])) as tree:
+        for y in (20, 70):
+            image = tree.process(with_red_squares((160, 120), [(20, y)], 16)).image
+            assert is_black(image, 160 - 28, y + 8)
+            assert not is_black(image, 80, 100)
+            [for_scripts] = tree.root.get_node("Copy").arrays().values()
+            assert for_scripts[0, 0, y + 8, 28] > 0.9
+
+
+def test_an_inset_of_a_masked_source_shows_no_face(spotter, tmp_path):
+    face = with_red_squares((160, 120), [(20, 20)], 16)
+    Image.fromarray(face).save(tmp_path / "b.png")
+    write(
+        tmp_path / "inset.py",
+        "from engine import Node\nclass Inset(Node):\n def render(self):\n"
+        "  self.tree.picture.canvas.copy_from(self.picture.canvas)",
+    )
+    second = "type: SourceNode, source: b.png, children: [{script: inset.py}, {HIDE}]"
+    with Tree(scene_of(tmp_path, spotter, second, "HIDE")) as tree:
+        image = tree.process(with_red_squares((160, 120), [], 16)).image
+    assert is_black(image, 28, 28)
+    assert not is_black(image, 80, 100)
+
+
+def test_a_script_can_switch_a_mask_on_and_off(spotter, tmp_path):
+    write(
+        tmp_path / "blink.py",
+        "from engine import Node\nclass Blink(Node):\n def update(self, dt):\n"
+        "  self.get_node('../Detector/Mask').enabled = self.tree.frame_count % 3 > 0",
+    )
+    face = with_red_squares((160, 120), [(20, 20)], 16)
+    with Tree(scene_of(tmp_path, spotter, "script: blink.py", "name: Detector, HIDE")) as tree:
+        hidden = [is_black(tree.process(face).image, 28, 28) for _ in range(6)]
+    assert hidden == [False, True, True] * 2
+
+
+def test_detections_of_a_smaller_copy_are_refused(tmp_path):
+    line = format_line(Frame((160, 120), source="a.png"), records([box(20, 20, 10)]))
+    file = DetectionsFile(write(tmp_path / "d.jsonl", line))
+    assert len(file.records(Frame((160, 120), source="a.png"))) == 1
+    with pytest.raises(EngineError, match=r"of 160×120, and a\.png is 320×240"):
+        file.records(Frame((320, 240), source="a.png"))
 
 
 def test_an_overflow_masks_everything():

@@ -66,6 +66,11 @@ def red_spotter(path):
     return graph.save(path, "scores", "boxes")
 
 
+def picture_copier(path, size):
+    graph = Graph((1, 3, size[1], size[0]))
+    return graph.save(path, graph.op("Relu", "x"))
+
+
 def with_red_squares(size, corners, side):
     picture = np.full((size[1], size[0], 3), 90, np.uint8)
     for x, y in corners:

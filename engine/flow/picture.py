@@ -1,6 +1,8 @@
 """A frame on the GPU: the clean texture that detectors read, and the canvas that nodes draw on."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,14 @@ from engine.gpu.transfer import layouts_of, pack_offsets, staging_pool, upload
 from engine.media.frame import ColorCoding, Frame, Wants, repacked
 
 Box = tuple[float, float, float, float]
+
+
+class Cover(NamedTuple):
+    """A mask, as its picture knows it."""
+
+    draw: Callable[[Texture], None]
+    early: bool
+    """Another node draws before it, and could move a face from under it, as a mirror does."""
 
 
 def device_wants() -> Wants:
@@ -31,6 +41,7 @@ class Picture(Resource, Owner):
         """Counts the frames loaded, so that a node can tell a new one from a redrawn one."""
         self.view: Box | None = None
         """The part to show this frame, as x1, y1, x2, y2. None shows it all."""
+        self.covers: list[Cover] = []
         self.texture = self._own_texture(*self.frame.size)
         self.texture.clear()
         self._planes: Buffer | None = None
@@ -48,6 +59,10 @@ class Picture(Resource, Owner):
 
     @cached_property
     def _snapshot(self) -> Texture:
+        return self._own_texture(*self.size)
+
+    @cached_property
+    def _masked(self) -> Texture:
         return self._own_texture(*self.size)
 
     @cached_property
@@ -114,6 +129,16 @@ class Picture(Resource, Owner):
 
     def reset_canvas(self) -> None:
         self._copy(self.texture, self.canvas)
+        for cover in self.covers:
+            if cover.early:
+                cover.draw(self.canvas)
+
+    def masked(self) -> Texture:
+        """In `render`, a copy of `texture` with this frame's masks on it and nothing else."""
+        self._copy(self.texture, self._masked)
+        for cover in self.covers:
+            cover.draw(self._masked)
+        return self._masked
 
     def _copy(self, source: Texture, target: Texture) -> None:
         if context().software:

@@ -1,8 +1,9 @@
 """Failing closed: once a scene has a mask, no frame is shown unless the mask has done its job."""
 
-from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
+from engine.flow.picture import Cover, Picture
 from engine.scene.node import Node
 from engine.scene.source import Source
 
@@ -13,19 +14,26 @@ if TYPE_CHECKING:
 class MaskGuard:
     def __init__(self) -> None:
         self._masks: dict[Node, None] = {}
+        self._covered: list[Picture] = []
 
     def watch(self, mask: Node) -> None:
         self._masks[mask] = None
 
-    def cover_early(self, tree: "Tree", renderers: Iterable[Node]) -> None:
-        """A node that draws before a mask could move a face from under it, as a mirror does.
-
-        So it is given a canvas that is masked already, and the mask draws again in its own turn.
-        """
+    def before_drawing(self, tree: "Tree") -> None:
+        """Tell each picture its masks, so that no node is handed a face to draw elsewhere."""
+        while self._covered:
+            self._covered.pop().covers.clear()
+        if not self._masks:
+            return
+        for mask in self._masks:  # one that was switched on in this frame cannot wait for the next
+            waiting = mask.enabled and not (mask._live or mask._freed or mask in tree.errors)
+            if waiting and mask._parent is not None and mask._parent._live:
+                tree._activate(mask)
         preceded = False
-        for node in renderers if self._masks else ():
-            if node.conceals and node._live and preceded and hasattr(node, "cover_early"):
-                tree.call(node, node.cover_early)
+        for node, _ in tree._hooks["render"]:
+            if node.conceals and node._live and hasattr(node, "cover"):
+                node.picture.covers.append(Cover(partial(tree.call, node, node.cover), preceded))
+                self._covered.append(node.picture)
             preceded = preceded or not (node.conceals or isinstance(node, Source))
 
     def exposure(self, tree: "Tree") -> str:

@@ -140,9 +140,9 @@ class Tree:
         self._run_deferred()
         while self._doomed:
             self.free(self._doomed.popleft())
+        self._masks.before_drawing(self)
         if "picture" in vars(self):
             self.picture.reset_canvas()
-        self._masks.cover_early(self, (node for node, _ in self._hooks["render"]))
         self._run("render")
         self._fail_closed()
         self.frame_count += 1

@@ -53,14 +53,10 @@ class FaceMaskNode(Node):
         found.spared[self] = [*self.spare_ids, *filter(None, [found.selected])]
         return found.spared[self]
 
-    def cover_early(self) -> None:
-        if self.detections.belong_to(self.picture):
-            self._cover()
-
     def render(self) -> None:
-        self._cover()
+        self.cover(self.picture.canvas)
 
-    def _cover(self) -> None:
+    def cover(self, target: Texture) -> None:
         picture, found = self.picture, self.detections
         if not found.belong_to(picture):
             raise EngineError(
@@ -79,9 +75,9 @@ class FaceMaskNode(Node):
         common |= {"scale": self.scale, "padding": self.padding}
         if self.mode != "solid":
             threads = _FACES_AT_ONCE * _MOST_CELLS
-            self._average.run(threads, picture=picture.canvas, Detections=found.buffer, **common)
+            self._average.run(threads, picture=target, Detections=found.buffer, **common)
         self._pass.draw(
-            picture.canvas,
+            target,
             found,
             "alpha",
             solid=self.color[:3],

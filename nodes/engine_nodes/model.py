@@ -1,5 +1,6 @@
 """ModelNode: any ONNX model that takes a picture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -14,15 +15,19 @@ from engine import (
     Preprocessor,
     Tensor,
     TensorFormat,
+    Texture,
     View,
     export,
     load_model,
     load_network,
+    owned_by,
 )
 
 
 @dataclass
 class ModelOutputs:
+    drawable: Callable[[], dict[str, Tensor]]
+    """Outputs that are safe to draw: from the masked picture, if it has a mask."""
     tensors: dict[str, Tensor] = field(default_factory=dict)
     to_model: tuple[float, ...] = ()
     """A 3×3 matrix from the picture's pixels to 0..1 across the model's input."""
@@ -67,17 +72,30 @@ class ModelNode(Node):
             self.mean, self.deviation, self.channels == "bgr", last, channels or 3
         )
         self._preprocessor = Preprocessor(self._format)
-        self._results = self.provide(ModelOutputs())
+        self._results = self.provide(ModelOutputs(self._drawable))
+        self._masked: tuple[int, dict[str, Tensor]] = -1, {}
         self._backend_in_use = ""
 
     def update(self, dt: float) -> None:
-        picture = self.picture
+        self._results.tensors = self._run(self.picture.texture, self.path)
+
+    def _drawable(self) -> dict[str, Tensor]:
+        if not self.picture.covers:
+            return self.outputs
+        if self._masked[0] != self.tree.frame_count:
+            with owned_by(self):  # it is the shader that asks
+                tensors = self._run(self.picture.masked(), f"{self.path}, masked")
+            self._masked = self.tree.frame_count, tensors
+        return self._masked[1]
+
+    def _run(self, picture: Texture, user: str) -> dict[str, Tensor]:
         view = (View.stretched if self.fit == "stretch" else View.fitted)(self._size, picture.size)
-        network = load_network(self._model, self._format.shape(self._size), self.backend, self.path)
-        self._preprocessor.reading(picture.texture)(view, network.input, network.all_on_host)
-        self._results.tensors, self._backend_in_use = network.run(), network.backend
+        network = load_network(self._model, self._format.shape(self._size), self.backend, user)
+        self._preprocessor.reading(picture)(view, network.input, network.all_on_host)
+        self._backend_in_use = network.backend
         (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
         self._results.to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)
+        return network.run()
 
     @property
     def outputs(self) -> dict[str, Tensor]:

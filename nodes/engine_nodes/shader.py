@@ -81,7 +81,7 @@ class ShaderNode(Node):
             )
         if outputs := self.find_input(ModelOutputs):
             inputs["TO_MODEL"] = outputs.to_model
-            for number, (name, tensor) in enumerate(outputs.tensors.items()):
+            for number, (name, tensor) in enumerate(outputs.drawable().items()):
                 for block in (re.sub(r"\W", "_", name), f"Output{number}"):
                     inputs.setdefault(block, tensor.range)
                     inputs[f"{block}_shape"] = (1, 1, 1, 1, *tensor.shape)[-4:]
