@@ -26,7 +26,7 @@ def _placement(view: View, size: tuple[int, int]) -> tuple[int, int, int, int] |
 
 
 class HostPixels:
-    """A texture's pixels, read once. NumPy fills a tensor eight times as fast as llvmpipe does."""
+    """A texture's pixels, read once. NumPy fills a tensor several times as fast as llvmpipe."""
 
     def __init__(self, picture: Texture) -> None:
         self._picture = picture

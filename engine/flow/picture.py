@@ -47,6 +47,7 @@ class Picture(Resource, Owner):
         self._planes: Buffer | None = None
         self._converters: dict[tuple[int, int], ComputeProgram] = {}
         self._drawers: dict[bool, DrawProgram] = {}
+        self._spares: dict[str, Texture] = {}
 
     @property
     def size(self) -> tuple[int, int]:
@@ -57,17 +58,10 @@ class Picture(Resource, Owner):
         """What nodes draw on in `render`. It starts each frame as a copy of `texture`."""
         return self._own_texture(*self.size)
 
-    @cached_property
-    def _snapshot(self) -> Texture:
-        return self._own_texture(*self.size)
-
-    @cached_property
-    def _masked(self) -> Texture:
-        return self._own_texture(*self.size)
-
-    @cached_property
-    def _fitted(self) -> Texture:
-        return self._own_texture(*self.size)
+    def _spare(self, purpose: str) -> Texture:
+        if purpose not in self._spares:
+            self._spares[purpose] = self._own_texture(*self.size)
+        return self._spares[purpose]
 
     @cached_property
     def _copier(self) -> ComputeProgram:
@@ -87,8 +81,7 @@ class Picture(Resource, Owner):
 
     def snapshot(self) -> Texture:
         """A copy of the canvas as it is now, for a shader that reads it while drawing on it."""
-        self._copy(self.canvas, self._snapshot)
-        return self._snapshot
+        return self._copy(self.canvas, self._spare("snapshot"))
 
     def load(self, frame: Frame) -> None:
         repeated = frame.planes is self.frame.planes and frame.size == self.size
@@ -135,17 +128,18 @@ class Picture(Resource, Owner):
 
     def masked(self) -> Texture:
         """In `render`, a copy of `texture` with this frame's masks on it and nothing else."""
-        self._copy(self.texture, self._masked)
+        masked = self._copy(self.texture, self._spare("masked"))
         for cover in self.covers:
-            cover.draw(self._masked)
-        return self._masked
+            cover.draw(masked)
+        return masked
 
-    def _copy(self, source: Texture, target: Texture) -> None:
+    def _copy(self, source: Texture, target: Texture) -> Texture:
         if context().software:
             target.copy_from(source)
         else:
             target.resize(*source.size)
             self._copier.run(*source.size, source=source, target=target)
+        return target
 
     def release(self) -> None:
         self.frame = Picture.frame  # the last one's planes may lie in a staging buffer
@@ -159,10 +153,11 @@ class Picture(Resource, Owner):
         """The canvas itself, or a copy if it must be cropped or fitted to this size."""
         if self.view is None and self.size == size:
             return self.canvas
-        self._fitted.resize(*size)
-        self._fitted.clear()
-        self.draw_into(self._fitted, fit(self.size, (0, 0, *size)))
-        return self._fitted
+        fitted = self._spare("fitted")
+        fitted.resize(*size)
+        fitted.clear()
+        self.draw_into(fitted, fit(self.size, (0, 0, *size)))
+        return fitted
 
     def draw_into(self, target: Texture | Screen, place: Box, opaque: bool = False) -> None:
         """Draw the shown part of the canvas into a box of the target. A reversed box flips it."""

@@ -3,11 +3,10 @@
 import sys
 from collections.abc import Sequence
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.media.frame import Frame, MediaError
+from engine.media.frame import Frame, MediaError, repacked
 
 LIBRARY_STEP = "pip install pyvirtualcam"
 DRIVER_STEP = (
@@ -36,9 +35,7 @@ class VirtualCamera:
         self.device = str(self._camera.device)
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
-        frame = av.VideoFrame.from_numpy_buffer(planes[0], "rgba")
-        rgb = frame.to_ndarray(format="rgb24")
-        self._camera.send(np.ascontiguousarray(rgb))
+        self._camera.send(repacked(planes[0]))
 
     def finish(self) -> None:
         """Frames are sent as they come."""
