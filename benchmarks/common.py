@@ -123,10 +123,10 @@ def looped_video(path, pictures, count):
     return path
 
 
-def street(size, count=40):
+def street(size, count=40, format="rgb24"):
     with av.open(str(data_path("video/facenet_street.mp4"))) as file:
         frames = islice(file.decode(video=0), count)
-        return [frame.to_ndarray(format="rgb24", width=size[0], height=size[1]) for frame in frames]
+        return [frame.to_ndarray(format=format, width=size[0], height=size[1]) for frame in frames]
 
 
 SIZES = {"360p": (640, 360), "1080p": (1920, 1080), "4K": (3840, 2160)}

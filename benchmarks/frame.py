@@ -2,28 +2,23 @@
 
 import itertools
 
-import av
-
-from common import FRAMES, data_path, model_path, row, show, stepper, timed
+from common import FRAMES, SIZES, data_path, model_path, row, show, stepper, street, timed
 from engine import ASSETS, Tree, context, load_model, load_scene
 from peers import CUDA, UsualScript, has_cuda
 
-
-def decoded(video, format):
-    with av.open(str(video)) as file:
-        return [f.to_ndarray(format=format) for f in itertools.islice(file.decode(video=0), FRAMES)]
+SIZE = SIZES["1080p"]
 
 
-def theirs(video, provider):
+def theirs(provider):
     """The script is handed BGR, so it is spared the colour conversion that the engine does."""
     script = UsualScript(load_model(model_path("ultraface-320")), provider, ASSETS / "mask.png")
-    frames = itertools.cycle([(frame, frame.copy()) for frame in decoded(video, "bgr24")])
+    frames = itertools.cycle([(frame, frame.copy()) for frame in street(SIZE, FRAMES, "bgr24")])
     return lambda: script.run(*next(frames))
 
 
-def through_process(video):
+def through_process():
     """RGB in, and RGB and the faces out, which is all that the script does."""
-    tree, pictures = Tree(load_scene("face")), itertools.cycle(decoded(video, "rgb24"))
+    tree, pictures = Tree(load_scene("face")), itertools.cycle(street(SIZE, FRAMES))
     return lambda: tree.process(next(pictures))
 
 
@@ -36,8 +31,8 @@ def main():
         for name in backends
     }
     ours["engine, copy included"] = stepper("face", {}, video, staged=False)
-    ours["engine, Tree.process"] = through_process(video)
-    runs = ours | {f"usual script, {name}": theirs(video, name) for name in providers}
+    ours["engine, Tree.process"] = through_process()
+    runs = ours | {f"usual script, {name}": theirs(name) for name in providers}
     figures = timed(*runs.values())
     best = min(each[0] for each in figures[len(ours) :])
     print(f"{context().renderer}; ms, median (99th percentile)")

@@ -18,6 +18,7 @@ from engine.scene.clocks import FrameClock
 
 ROOT = Path(__file__).parent.parent
 ENGINE = [sys.executable, "-m", "engine"]
+SOLID = ("--set", "Mask.mode=solid")
 
 
 def engine(*arguments, status=0, env=None, **options):
@@ -174,3 +175,7 @@ def exact_rgb(frame):
 
 def difference(a, b):
     return np.abs(np.asarray(a, float) - b).mean()
+
+
+def is_black(image, x, y):
+    return not image[y - 8 : y + 8, x - 8 : x + 8, :3].any()
