@@ -10,7 +10,7 @@ from PIL import Image
 from common import row
 from engine import Tree, context, load_scene
 from engine.preview.session import Session
-from engine.scene import clocks, loop
+from engine.run import clocks, loop
 
 TEXTS = {
     "scene.yaml": "version: 1\nroot:\n  scene: face\n  source: sample\n  children:\n"

@@ -10,7 +10,7 @@ from engine import context
 UNPACED = """
 import sys
 from engine import Tree, context, load_scene
-from engine.scene import clocks, loop
+from engine.run import clocks, loop
 with Tree(load_scene("face", {"Source.source": sys.argv[1]})) as tree:
     loop.run(tree, clocks.FrameClock(), [lambda *_: context().finish()])
 """

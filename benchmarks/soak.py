@@ -13,7 +13,7 @@ from common import looped_video, row, street
 from engine import Tree, context, live_objects, load_scene
 from engine.gpu.api import gl
 from engine.preview.session import Session
-from engine.scene import clocks, loop
+from engine.run import clocks, loop
 
 SCENE = """version: 1
 root:

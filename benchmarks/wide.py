@@ -15,10 +15,10 @@ from engine import Tree, context, load_scene
 from engine.batch.batch import Batch
 from engine.batch.plan import plan_jobs
 from engine.batch.progress import ProgressDisplay
+from engine.document.loader import find_scene
 from engine.inference.cuda import cuda_problem
 from engine.media.encoders import Encoding
-from engine.scene import clocks, loop
-from engine.scene.loader import find_scene
+from engine.run import clocks, loop
 from scenery import crowd
 
 SCENES = ("face", "anonymize", "stickers", "autoframe")

@@ -1,5 +1,6 @@
 """The public names, which `engine` hands out."""
 
+from engine.document.loader import load_scene
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text
 from engine.flow.detections import RECORD, Detections, Face, Flag, Records, to_faces
@@ -23,14 +24,13 @@ from engine.media.feeds import Feed, TickFeed
 from engine.media.frame import Frame
 from engine.media.kinds import is_url
 from engine.media.sources import camera_names, open_feed
-from engine.scene.color import Color
-from engine.scene.events import InputEvent
-from engine.scene.loader import load_scene
-from engine.scene.node import Node
-from engine.scene.properties import Property, export, find_file
-from engine.scene.signals import Signal
-from engine.scene.source import Source, main_source
-from engine.scene.tree import Result, Tree
+from engine.tree.color import Color
+from engine.tree.events import InputEvent
+from engine.tree.node import Node
+from engine.tree.properties import Property, export, find_file
+from engine.tree.signals import Signal
+from engine.tree.source import Source, main_source
+from engine.tree.tree import Result, Tree
 
 __all__ = [
     "ASSETS",

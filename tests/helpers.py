@@ -13,8 +13,8 @@ from PIL import Image
 
 from engine import RECORD, Detections, Node, Tree, load_scene
 from engine.flow.readout import read_shown
-from engine.scene import loop
-from engine.scene.clocks import FrameClock
+from engine.run import loop
+from engine.run.clocks import FrameClock
 
 ROOT = Path(__file__).parent.parent
 ENGINE = [sys.executable, "-m", "engine"]

@@ -207,10 +207,10 @@ def test_mixed_sizes_share_one_model_and_its_programs(models, tmp_path, monkeypa
     from engine.batch.batch import Batch
     from engine.batch.plan import plan_jobs
     from engine.batch.progress import ProgressDisplay
+    from engine.document.loader import find_scene
     from engine.gpu.linking import Program
     from engine.inference import cpu
     from engine.media.encoders import Encoding
-    from engine.scene.loader import find_scene
 
     made = []
     for owner, name in ((Program, "__init__"), (cpu, "open_session")):

@@ -21,10 +21,10 @@ from engine import (
 from engine.media.feeds import Feed
 from engine.media.frame import array_frame
 from engine_nodes.detector import FaceDetectorNode
+from engine_nodes.detector.pipeline import Selection, Thresholds
+from engine_nodes.detector.tiles import Planner, Tile
 from engine_nodes.families import ULTRAFACE
-from engine_nodes.looks import Look, Planner
 from engine_nodes.overlay import SpriteOverlayNode
-from engine_nodes.pipeline import Selection, Thresholds
 from helpers import Given, iou, nested, noise, play, records, rgb
 from toy_models import reference, with_red_squares
 
@@ -119,7 +119,7 @@ def select(boxes, scores, thresholds):
     }
     selection, found = Selection(ULTRAFACE), Detections()
     selection.begin()
-    selection.filter(outputs, Look(View((4096, 4096))), (4096, 4096), thresholds)
+    selection.filter(outputs, Tile(View((4096, 4096))), (4096, 4096), thresholds)
     selection.suppress(thresholds.overlap, found.buffer)
     found._records = None
     return found
@@ -191,7 +191,7 @@ def test_weak_detections_are_kept_apart_and_thresholds_follow_size():
 
 @pytest.mark.parametrize("score", [1.0, 0.2], ids=["strong", "weak"])
 def test_too_many_candidates_is_an_error_not_a_loss(score, monkeypatch):
-    monkeypatch.setattr("engine_nodes.pipeline._CANDIDATES", 300)
+    monkeypatch.setattr("engine_nodes.detector.pipeline._CANDIDATES", 300)
     boxes = random_boxes(np.random.default_rng(0), 400, 3000)
     found = select(boxes, np.full(400, score), Thresholds(0.5, 0.5, weak=0.1))
     assert found.buffer.read(np.uint32, 1)[0] > 0  # or a mask would draw nothing

@@ -219,7 +219,7 @@ def test_running_out_of_gpu_memory_is_an_error(monkeypatch):
 def test_no_gl_objects_are_left_on_exit(spotter, backend):
     script = f"""
 from engine import *
-from engine.scene import clocks, loop
+from engine.run import clocks, loop
 device = context()
 for scene in ("face", "anonymize", "stickers"):
     settings = {{"Source.source": "sample", "Detector.model": {str(spotter)!r},

@@ -21,7 +21,7 @@ from desktop import until
 from engine import EngineError, Node, Tree, load_scene, open_feed
 from engine.media import cameras, feeds
 from engine.media.frame import Wants
-from engine.scene import clocks, loop, outputs
+from engine.run import clocks, loop, outputs
 from helpers import (
     ENGINE,
     ROOT,

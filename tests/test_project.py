@@ -14,8 +14,8 @@ import cv2
 import pytest
 
 from engine import Tree, load_scene
-from engine.scene import clocks, loop
-from engine.scene.reference import markdown
+from engine.document.reference import markdown
+from engine.run import clocks, loop
 from helpers import ROOT, difference, engine, play, rgb, write
 
 pytestmark = pytest.mark.usefixtures("no_warnings")

@@ -9,7 +9,7 @@ from PIL import Image
 from engine import EngineError, Tree, live_objects, load_scene
 from engine.preview import reload
 from engine.preview.session import Session
-from engine.scene.clocks import WallClock
+from engine.run.clocks import WallClock
 from helpers import write
 from toy_models import with_red_squares
 
@@ -81,7 +81,7 @@ class Project:
 @pytest.fixture
 def open_project(tmp_path, monkeypatch):
     monkeypatch.setattr(reload, "_SECONDS_BETWEEN_LOOKS", 0)
-    monkeypatch.setattr("engine.scene.registry._script_folders", set())
+    monkeypatch.setattr("engine.document.registry._script_folders", set())
     monkeypatch.setattr("sys.path", list(sys.path))
     write(tmp_path / "paint.frag", SHADER)
     write(tmp_path / "blue.glsl", "const float BLUE = 0.0;")

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from engine import EngineError, load_scene
-from engine.scene.loader import SceneError
-from engine.scene.reference import json_schema
+from engine.document.loader import SceneError
+from engine.document.reference import json_schema
 from helpers import ROOT, engine, scene_with, write
 
 SPIN = """

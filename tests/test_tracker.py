@@ -7,9 +7,9 @@ import pytest
 
 from engine import Flag, Tree
 from engine_nodes.tracker import FaceTrackerNode
-from engine_nodes.tracking.matching import assign, near_pairs
-from engine_nodes.tracking.review import Review
-from engine_nodes.tracking.timeline import Timeline
+from engine_nodes.tracker.matching import assign, near_pairs
+from engine_nodes.tracker.review import Review
+from engine_nodes.tracker.timeline import Timeline
 from helpers import Given, nested, records, texture
 
 BACKDROP = texture(320, 240)
@@ -35,7 +35,7 @@ def rig():
 @pytest.mark.parametrize("most_tried", [0, 5040])
 @pytest.mark.parametrize("seed", range(20))
 def test_matching_equals_brute_force(seed, most_tried, monkeypatch):
-    monkeypatch.setattr("engine_nodes.tracking.matching._MOST_TRIED", most_tried)
+    monkeypatch.setattr("engine_nodes.tracker.matching._MOST_TRIED", most_tried)
     rng = np.random.default_rng(seed)
     points, others, reach = rng.random((5, 2)), rng.random((5, 2)), rng.random(5) * 0.7
     rows, columns, distances = near_pairs(points, reach, others)

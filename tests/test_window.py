@@ -122,7 +122,7 @@ def test_pause_step_seek_help_and_full_screen(display, plain, tmp_path):
 def test_a_dropped_file_is_played(plain, tmp_path):
     from engine import Tree, load_scene
     from engine.preview.window import Preview
-    from engine.scene import clocks, loop
+    from engine.run import clocks, loop
 
     Image.new("RGB", (30, 20)).save(tmp_path / "a b.png")
     with Tree(load_scene(plain)) as tree:

@@ -16,16 +16,16 @@ from engine.batch.plan import Job, Plan
 from engine.batch.progress import ProgressDisplay
 from engine.batch.receipts import Receipts
 from engine.batch.renderer import FileRender, open_input
+from engine.document.loader import files_read_by, load_scene, protect_inputs
 from engine.errors import EngineError
 from engine.files import whole_file
 from engine.gpu.reuse import reusing
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
-from engine.scene.failures import explain
-from engine.scene.loader import files_read_by, load_scene, protect_inputs
-from engine.scene.loop import Output
-from engine.scene.outputs import detections_to
+from engine.run.loop import Output
+from engine.run.outputs import detections_to
+from engine.tree.failures import explain
 
 if TYPE_CHECKING:
     from engine.flow.detections_file import DetectionsFile

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine import interrupts
 from engine.batch.plan import Job
+from engine.document.registry import helper_modules
 from engine.errors import EngineError
 from engine.flow.picture import device_wants
 from engine.flow.readout import Readout, Writer
@@ -16,11 +17,10 @@ from engine.media.feeds import FileFeed
 from engine.media.frame import Frame
 from engine.media.kinds import ANIMATED_FORMATS, PROFILE_FORMATS, picture_format
 from engine.media.sources import open_reader
-from engine.scene import loop
-from engine.scene.clocks import FrameClock
-from engine.scene.node import Node
-from engine.scene.registry import helper_modules
-from engine.scene.tree import Tree
+from engine.run import loop
+from engine.run.clocks import FrameClock
+from engine.tree.node import Node
+from engine.tree.tree import Tree
 
 
 class _InputFeed(FileFeed):

@@ -5,7 +5,7 @@ from engine.cli.options import Scene, Settings, parse_settings
 
 def check(scene: Scene, settings: Settings = None) -> None:
     """Find every mistake in a scene. It needs no GPU, and it imports the scene's scripts."""
-    from engine.scene.loader import SceneError, load_scene
+    from engine.document.loader import SceneError, load_scene
 
     try:
         root = load_scene(scene, parse_settings(settings))

@@ -12,8 +12,8 @@ from engine.errors import EngineError
 
 def new(folder: Annotated[Path, typer.Argument(help="Where to make the project.")]) -> None:
     """Make a working project: a scene, a script and a shader."""
+    from engine.document.reference import json_schema
     from engine.files import ASSETS
-    from engine.scene.reference import json_schema
 
     files = {path.name: path.read_bytes() for path in (ASSETS / "project").glob("*.*")}
     files["scene.schema.json"] = json.dumps(json_schema(), indent=1).encode()

@@ -14,8 +14,8 @@ def nodes(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the node reference.")] = False,
 ) -> None:
     """List the node types, or one type's properties."""
-    from engine.scene import reference
-    from engine.scene.registry import node_type, type_names
+    from engine.document import reference
+    from engine.document.registry import node_type, type_names
 
     if schema:
         typer.echo(json.dumps(reference.json_schema(), indent=1))

@@ -12,7 +12,7 @@ from engine.files import SCENES, whole_file
 
 if TYPE_CHECKING:
     from engine.batch.receipts import Receipts
-    from engine.scene.node import Node
+    from engine.tree.node import Node
 
 log = logging.getLogger("engine")
 
@@ -37,11 +37,11 @@ def play(
     ] = False,
 ) -> None:
     """Run a scene live, in a window or headless."""
+    from engine.document.loader import find_scene, load_scene
     from engine.gpu.context import open_context
-    from engine.scene import loop, outputs
-    from engine.scene.clocks import FrameClock, WallClock
-    from engine.scene.loader import find_scene, load_scene
-    from engine.scene.tree import Tree
+    from engine.run import loop, outputs
+    from engine.run.clocks import FrameClock, WallClock
+    from engine.tree.tree import Tree
 
     path, overrides = find_scene(scene), parse_settings(settings)
     root = load_scene(path, overrides)
@@ -93,7 +93,7 @@ def play(
 
 
 def _point_at(root: "Node", source: str) -> None:
-    from engine.scene.source import main_source
+    from engine.tree.source import main_source
 
     if (node := main_source(root)) is None:
         raise EngineError("--source needs a scene with a SourceNode")
@@ -103,7 +103,7 @@ def _point_at(root: "Node", source: str) -> None:
 def _check_outputs(
     root: "Node", screenshot: Path | None, detections: Path | None, record: Path | None
 ) -> None:
-    from engine.scene.loader import files_read_by, protect_inputs
+    from engine.document.loader import files_read_by, protect_inputs
 
     if screenshot:
         from engine.media.picture_writer import check_picture_name

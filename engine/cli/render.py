@@ -35,8 +35,8 @@ def render(
     from engine.batch.batch import Batch
     from engine.batch.plan import plan_jobs
     from engine.batch.progress import ProgressDisplay
+    from engine.document.loader import find_scene
     from engine.media.encoders import Encoding
-    from engine.scene.loader import find_scene
 
     encoding = Encoding(codec, quality, preset, audio=not no_audio)
     batch = Batch(find_scene(scene), parse_settings(settings), encoding, overwrite, detections)

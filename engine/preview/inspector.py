@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from imgui_bundle import ImVec2, ImVec4, imgui
 
+from engine.document.loader import set_from_text, stored_value
 from engine.errors import redact
 from engine.gpu.context import context
 from engine.inference.backends import latest_backend
@@ -14,8 +15,7 @@ from engine.preview import widgets
 from engine.preview.profile import Profile
 from engine.preview.session import Session
 from engine.preview.theme import ACCENT, MUTED, TROUBLE
-from engine.scene.loader import set_from_text, stored_value
-from engine.scene.node import Node
+from engine.tree.node import Node
 
 _MOST_ROWS_A_PARENT = 100
 _MOST_ROWS_IN_VIEW = 9

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from engine.document.loader import Origin
 from engine.errors import EngineError
-from engine.scene.loader import Origin
-from engine.scene.node import Node
-from engine.scene.signals import Signal
-from engine.scene.tree import Tree
+from engine.tree.node import Node
+from engine.tree.signals import Signal
+from engine.tree.tree import Tree
 
 
 @dataclass(eq=False)

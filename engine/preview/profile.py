@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 
 from engine.gpu.resource import owned_by
 from engine.gpu.timer import GpuTimer
-from engine.scene.node import Node
+from engine.tree.node import Node
 
 _EASING = 0.1
 _MOST_GPU_TIMERS = 200  # beyond this the queries would cost more than the nodes

@@ -9,12 +9,12 @@ from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 
+from engine.document import registry
+from engine.document.loader import SceneLoader, files_named_by, files_read_by
 from engine.errors import EngineError
 from engine.gpu.resource import file_resources
 from engine.preview.merge import Blueprint, LiveScene
-from engine.scene import registry
-from engine.scene.loader import SceneLoader, files_named_by, files_read_by
-from engine.scene.tree import Tree
+from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
 

@@ -12,13 +12,13 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from engine.document.loader import stored_value
+from engine.document.values import Value, parse
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text, whole_file
-from engine.scene.color import Color
-from engine.scene.document import Value, parse
-from engine.scene.loader import stored_value
-from engine.scene.node import Node
-from engine.scene.paths import find_named
+from engine.tree.color import Color
+from engine.tree.node import Node
+from engine.tree.paths import find_named
 
 _LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\\Z)")
 _NEEDS_NO_QUOTES = re.compile(r"(?!null$|Null$|NULL$)[\w./][\w./-]*")

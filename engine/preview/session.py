@@ -11,11 +11,11 @@ from typing import Any
 from engine.errors import EngineError, redact
 from engine.preview.reload import Reloader
 from engine.preview.save import save_values
-from engine.scene.clocks import WallClock
-from engine.scene.node import Node
-from engine.scene.outputs import Recording, save_screenshot
-from engine.scene.source import main_source
-from engine.scene.tree import Tree
+from engine.run.clocks import WallClock
+from engine.run.outputs import Recording, save_screenshot
+from engine.tree.node import Node
+from engine.tree.source import main_source
+from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import imgui_bundle
 from imgui_bundle import ImVec2, ImVec4, imgui
 
-from engine.scene.color import Color
+from engine.tree.color import Color
 
 
 def _color(text: str) -> ImVec4:

@@ -11,8 +11,8 @@ from pydantic_core import to_jsonable_python
 
 from engine.errors import redact
 from engine.files import ASSETS
-from engine.scene.color import Color
-from engine.scene.properties import Property
+from engine.tree.color import Color
+from engine.tree.properties import Property
 
 _LONGEST_SLIDER = 100_000
 _LARGEST_DRAGGED = 10**7  # Dear ImGui works in 32 bits

@@ -8,9 +8,9 @@ from engine.flow.picture import Box, fit
 from engine.gpu.context import context
 from engine.gpu.textures import Screen
 from engine.preview.session import Session
-from engine.scene.clocks import WallClock
-from engine.scene.events import EventKind, InputEvent
-from engine.scene.tree import Tree
+from engine.run.clocks import WallClock
+from engine.tree.events import EventKind, InputEvent
+from engine.tree.tree import Tree
 
 if TYPE_CHECKING:
     from engine.preview.overlay import Overlay

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 
 from engine import Node, export
-from engine_nodes.tracking.boxes import Array, sides, sizes
+from engine_nodes.tracker.boxes import Array, sides, sizes
 
 _HEADROOM = 0.42  # where in the shot the faces sit, from its top
 _SLACK = 0.05  # moves under this share of the shot are ignored, so the camera can rest

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from engine.errors import EngineError
 from engine.media.feeds import TickFeed
-from engine.scene.clocks import FrameClock, WallClock
-from engine.scene.source import main_source
-from engine.scene.tree import Tree
+from engine.run.clocks import FrameClock, WallClock
+from engine.tree.source import main_source
+from engine.tree.tree import Tree
 
 Output = Callable[[Tree, bool], None]
 """Called after each frame with the tree, and whether the picture is a new one."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from engine.errors import EngineError, suggest
 from engine.interrupts import SCRIPT_MODULE_PREFIX
-from engine.scene.failures import explain
-from engine.scene.node import Node
+from engine.tree.failures import explain
+from engine.tree.node import Node
 
 ENTRY_POINT_GROUP = "engine.nodes"
 _script_folders: set[str] = set()

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from engine import limits
+from engine.document import registry
+from engine.document.values import Value, parse
 from engine.errors import EngineError, redact, suggest
 from engine.files import SCENES, read_text
 from engine.gpu.resource import beside_owner
-from engine.scene import registry
-from engine.scene.document import Value, parse
-from engine.scene.failures import explain
-from engine.scene.node import SCENE_KEYS, Node
-from engine.scene.paths import find_named
-from engine.scene.properties import PropertyError, find_file
+from engine.tree.failures import explain
+from engine.tree.node import SCENE_KEYS, Node
+from engine.tree.paths import find_named
+from engine.tree.properties import PropertyError, find_file
 
 VERSION = 1
 _MOST_PROBLEMS = 100

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine_nodes.tracking.boxes import Array, centres, sides, sizes
+from engine_nodes.tracker.boxes import Array, centres, sides, sizes
 
 _LOOK_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)[:, None]
 LOOK_SAMPLES = len(_LOOK_OFFSETS) ** 2

@@ -1,4 +1,4 @@
-"""FaceTrackerNode. The tracking itself is in tracking/."""
+"""FaceTrackerNode. The linker follows faces frame by frame; the timeline adds hindsight."""
 
 from weakref import WeakKeyDictionary
 
@@ -19,12 +19,12 @@ from engine import (
     export,
     to_faces,
 )
-from engine_nodes.tracking.boxes import Array, centres, lengths, sides
-from engine_nodes.tracking.identity import SECONDS_COMPARED, Identities, doubt
-from engine_nodes.tracking.review import Review
-from engine_nodes.tracking.sightings import Lookahead, Observer, Scout, Sighting
-from engine_nodes.tracking.smoothing import Smoother
-from engine_nodes.tracking.timeline import Timeline
+from engine_nodes.tracker.boxes import Array, centres, lengths, sides
+from engine_nodes.tracker.identity import SECONDS_COMPARED, Identities, doubt
+from engine_nodes.tracker.review import Review
+from engine_nodes.tracker.sightings import Lookahead, Observer, Scout, Sighting
+from engine_nodes.tracker.smoothing import Smoother
+from engine_nodes.tracker.timeline import Timeline
 
 _MOST_FRAMES_AHEAD = 600
 # Ids are never reused in a tree, even by a restarted tracker, so none can pass to someone else.

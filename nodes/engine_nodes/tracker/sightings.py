@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from engine import ComputeProgram, Feed, Frame, Picture, Records, Texture, context
-from engine_nodes.tracking.glimpse import Glimpse
+from engine_nodes.tracker.glimpse import Glimpse
 
 _GLIMPSE_SIDE = 384
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from engine import Flag, Records
-from engine_nodes.tracking.boxes import Array
-from engine_nodes.tracking.glimpse import Glimpse
+from engine_nodes.tracker.boxes import Array
+from engine_nodes.tracker.glimpse import Glimpse
 
 SECONDS_COMPARED = 3.0
 _SECONDS_BETWEEN_PORTRAITS = 0.5

@@ -23,8 +23,8 @@ from engine import (
     load_network,
     shader_path,
 )
+from engine_nodes.detector.tiles import Planner, Tile
 from engine_nodes.families import Family
-from engine_nodes.looks import Look, Planner
 
 _CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
 _SOFTWARE_PART = 768  # candidates to a dispatch, for the same reason
@@ -53,17 +53,17 @@ class Detector:
         self._preprocessor = Preprocessor(family.format)
         self.selection = Selection(family)
 
-    def looks(self, frame: Frame, max_size: int = 0, thorough: bool = False) -> list[Look]:
-        looks = self._opaque_looks(frame, max_size, thorough)
+    def tiles(self, frame: Frame, max_size: int = 0, thorough: bool = False) -> list[Tile]:
+        tiles = self._opaque_tiles(frame, max_size, thorough)
         if frame.has_alpha and thorough:  # a face may lie in the colours, or be drawn in the alpha
-            return looks + [look._replace(view=replace(look.view, backdrop=True)) for look in looks]
-        return looks
+            return tiles + [tile._replace(view=replace(tile.view, backdrop=True)) for tile in tiles]
+        return tiles
 
-    def _opaque_looks(self, frame: Frame, max_size: int, thorough: bool) -> list[Look]:
+    def _opaque_tiles(self, frame: Frame, max_size: int, thorough: bool) -> list[Tile]:
         if self.family.stride is None:
             first = 1 if self.family.format.channels_last else 2
             height, width = self.model.input_shape[first : first + 2]
-            return [Look(View.fitted((width or 0, height or 0), frame.size))]
+            return [Tile(View.fitted((width or 0, height or 0), frame.size))]
         compiles = self._backend != "cpu" and not context().software
         planner = Planner(frame.size, self.family.stride, max_size, frame.still and compiles)
         if not thorough:
@@ -73,18 +73,18 @@ class Detector:
         )
 
     def detect(
-        self, picture: Texture, looks: list[Look], thresholds: Thresholds, faces: AppendBuffer
+        self, picture: Texture, tiles: list[Tile], thresholds: Thresholds, faces: AppendBuffer
     ) -> None:
         self.selection.begin()
         preprocess = self._preprocessor.reading(picture)
-        for look in looks:
+        for tile in tiles:
             network = load_network(
-                self.model, self.family.format.shape(look.view.size), self._backend
+                self.model, self.family.format.shape(tile.view.size), self._backend
             )
-            preprocess(look.view, network.input, network.all_on_host)  # 1. Preprocess
+            preprocess(tile.view, network.input, network.all_on_host)  # 1. Preprocess
             outputs = network.run()  # 2. Network
             context().flush()
-            self.selection.filter(outputs, look, picture.size, thresholds)  # 3. Filter
+            self.selection.filter(outputs, tile, picture.size, thresholds)  # 3. Filter
             self.backend_in_use = network.backend
         self.selection.suppress(thresholds.overlap, faces, network.all_on_host)  # 4. Suppress
 
@@ -113,7 +113,7 @@ class Selection:
         self._anchors = 0
 
     def filter(
-        self, outputs: dict[str, Tensor], look: Look, size: tuple[int, int], thresholds: Thresholds
+        self, outputs: dict[str, Tensor], tile: Tile, size: tuple[int, int], thresholds: Thresholds
     ) -> None:
         tensors = [outputs[name] for name in self._family.outputs]
         anchors = sum(tensor.shape[1] for tensor in tensors[: self._family.anchor_outputs])
@@ -123,15 +123,15 @@ class Selection:
             offsets=tuple(tensor.offset // 4 for tensor in tensors),
             anchors=anchors,
             first_order=self._anchors,
-            input_size=look.view.size,
-            to_picture=look.view.to_picture,
-            footprint=look.view.step,
+            input_size=tile.view.size,
+            to_picture=tile.view.to_picture,
+            footprint=tile.view.step,
             picture_size=size,
-            region=look.region,
-            sizes=look.sizes,
+            region=tile.region,
+            sizes=tile.sizes,
             thresholds=(thresholds.small, thresholds.large, _SMALL_FACE, _LARGE_FACE),
             weak_threshold=thresholds.weak,
-            least_score=look.least_score,
+            least_score=tile.least_score,
         )
         self._anchors += anchors
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVarTuple
 from engine.gpu.resource import running
 
 if TYPE_CHECKING:
-    from engine.scene.node import Node
+    from engine.tree.node import Node
 
 Arguments = TypeVarTuple("Arguments")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine import Flag, Records
-from engine_nodes.tracking.boxes import Array, around, centres, lengths, sides, sizes, union
-from engine_nodes.tracking.glimpse import LOOK_SAMPLES, Glimpse, standardised
-from engine_nodes.tracking.matching import assign, near_pairs
+from engine_nodes.tracker.boxes import Array, around, centres, lengths, sides, sizes, union
+from engine_nodes.tracker.glimpse import LOOK_SAMPLES, Glimpse, standardised
+from engine_nodes.tracker.matching import assign, near_pairs
 
 _TRACK_FIELDS = {
     "id": (np.int32, ()),

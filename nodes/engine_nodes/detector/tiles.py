@@ -1,4 +1,4 @@
-"""Which views of a picture a detector looks at: its scales, tiles and tilts."""
+"""Which views of a picture a detector sees: its scales, tiles and tilts."""
 
 import math
 from functools import lru_cache
@@ -21,7 +21,7 @@ _LARGEST_TINY_FACE = 48
 Size = tuple[int, int]
 
 
-class Look(NamedTuple):
+class Tile(NamedTuple):
     view: View
     region: Box = (-_FAR, -_FAR, _FAR, _FAR)
     """It answers for boxes whose centre is in this part of the picture."""
@@ -45,28 +45,28 @@ class Planner(NamedTuple):
         return [finest, *(finest * span ** (n / count) for n in range(1, count + 1))]
 
     @lru_cache(64)  # noqa: B019  (a planner is four numbers)
-    def scales(self) -> list[Look]:
+    def scales(self) -> list[Tile]:
         steps = self._steps()
         return [
-            look
+            tile
             for finer, step in zip([0.0, *steps], steps, strict=False)
-            for look in self._tiles(step, finer * _HANDOVER, _FAR if step == steps[-1] else None)
+            for tile in self._tiles(step, finer * _HANDOVER, _FAR if step == steps[-1] else None)
         ]
 
     @lru_cache(64)  # noqa: B019
-    def thorough(self, turns: int) -> list[Look]:
+    def thorough(self, turns: int) -> list[Tile]:
         """A video's frames each take one of the three turns, and the tracker fills in between."""
         return [*self.scales(), self._turned(turns, self._steps()[-1])]
 
-    def thorough_for_still(self) -> list[Look]:
+    def thorough_for_still(self) -> list[Tile]:
         steps = self._steps()
-        looks = self.scales().copy()
-        looks += [
+        tiles = self.scales().copy()
+        tiles += [
             self._turned(turns, max(max(self.picture) / 640, steps[0])) for turns in (1, 2, 3)
         ]
         if not self.max_size and math.prod(self.picture) <= _LARGEST_ENLARGED:
-            looks += self._tiles(0.5, 0, _LARGEST_TINY_FACE)
-        return looks
+            tiles += self._tiles(0.5, 0, _LARGEST_TINY_FACE)
+        return tiles
 
     def _input_size(self, step: float) -> tuple[list[int], int | None]:
         """What the picture takes up at this step, and the standard tile for it."""
@@ -76,23 +76,23 @@ class Planner(NamedTuple):
         fitting = (side for side in _STANDARD_TILES if side >= max(needed))
         return needed, next(fitting, _STANDARD_TILES[-1]) if self.standard else None
 
-    def _turned(self, turns: int, step: float) -> Look:
+    def _turned(self, turns: int, step: float) -> Tile:
         """The whole picture, turned by quarters. Upright faces give false hits, so it is strict."""
         step = max(step, max(self.picture) / _STANDARD_TILES[-1])
         (width, height), fixed = self._input_size(step)
         size = (fixed, fixed) if fixed else (height, width) if turns % 2 else (width, height)
         corner = (self.picture[0] * (turns < 3), self.picture[1] * (turns > 1))
-        return Look(
+        return Tile(
             View(size, (step, step), corner, turns * math.pi / 2), least_score=_LEAST_SCORES[turns]
         )
 
-    def _tiles(self, step: float, smallest: float, largest: float | None) -> list[Look]:
+    def _tiles(self, step: float, smallest: float, largest: float | None) -> list[Tile]:
         needed, fixed = self._input_size(step)
         (width, across), (height, down) = (_split(side, self.stride, fixed) for side in needed)
         # A tile may cut a face that is wider than its margins; the next scale sees that face whole.
         largest = largest or (_FAR if len(across) == len(down) == 1 else 2 * _TILE_MARGIN * step)
         return [
-            Look(
+            Tile(
                 View((width, height), (step, step), (x * step, y * step)),
                 (left * step, top * step, right * step, bottom * step),
                 (smallest, largest),

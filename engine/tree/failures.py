@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from engine.errors import EngineError
 
 if TYPE_CHECKING:
-    from engine.scene.node import Node
+    from engine.tree.node import Node
 
 _NOT_THE_USERS = {"engine", "engine_nodes", "importlib"}
 

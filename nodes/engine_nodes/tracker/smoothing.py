@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine import Records
-from engine_nodes.tracking.boxes import Array, around, centres, lengths, sides, sizes, union
+from engine_nodes.tracker.boxes import Array, around, centres, lengths, sides, sizes, union
 
 _ERROR_MEMORY = 0.12
 _LEASH = 0.06  # of a face's side: the most that a smoothed point may stray

@@ -6,12 +6,12 @@ import typing
 from pathlib import Path
 from typing import Any
 
-from engine.scene.color import Color
-from engine.scene.loader import VERSION
-from engine.scene.node import Node
-from engine.scene.properties import Property
-from engine.scene.registry import node_type, type_names
-from engine.scene.signals import Signal
+from engine.document.loader import VERSION
+from engine.document.registry import node_type, type_names
+from engine.tree.color import Color
+from engine.tree.node import Node
+from engine.tree.properties import Property
+from engine.tree.signals import Signal
 
 
 def summary(kind: type[Node]) -> str:

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from engine_nodes.tracking.boxes import Array
+from engine_nodes.tracker.boxes import Array
 
 # Few faces are ever contested at once, and SciPy takes longer to import than a short clip to track.
 _MOST_TRIED = 5040

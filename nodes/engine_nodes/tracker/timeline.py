@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from engine import Flag, Records
-from engine_nodes.tracking.boxes import Array, centres, union
-from engine_nodes.tracking.glimpse import Glimpse
-from engine_nodes.tracking.linker import Linker, Moment, Tracks
+from engine_nodes.tracker.boxes import Array, centres, union
+from engine_nodes.tracker.glimpse import Glimpse
+from engine_nodes.tracker.linker import Linker, Moment, Tracks
 
 _SETTLING_SECONDS = 1.0  # how long a new track has to earn trust before it is traced back
 

@@ -11,8 +11,8 @@ from engine.files import whole_file
 from engine.flow.readout import Readout, Writer, read_shown
 from engine.gpu.context import context
 from engine.media.frame import Frame
-from engine.scene.loop import Output
-from engine.scene.tree import Tree
+from engine.run.loop import Output
+from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
 

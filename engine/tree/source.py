@@ -1,6 +1,6 @@
 """The part of a source node that the engine needs to know."""
 
-from engine.scene.node import Node
+from engine.tree.node import Node
 
 
 class Source(Node):

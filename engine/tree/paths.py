@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from engine.errors import EngineError, suggest
 
 if TYPE_CHECKING:
-    from engine.scene.node import Node
+    from engine.tree.node import Node
 
 
 def follow(start: "Node", path: str) -> "Node":

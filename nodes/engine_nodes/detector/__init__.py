@@ -16,8 +16,8 @@ from engine import (
     find_file,
     load_model,
 )
+from engine_nodes.detector.pipeline import Detector, Thresholds
 from engine_nodes.families import MODELS, ULTRAFACE, YUNET, Family
-from engine_nodes.pipeline import Detector, Thresholds
 
 _WEAK_THRESHOLD = 0.1
 
@@ -93,8 +93,8 @@ class FaceDetectorNode(Node):
         weak = _WEAK_THRESHOLD if self._found.wants_weak else 1.0
         small = self.small_threshold or self.threshold
         thresholds = Thresholds(self.threshold, small, weak, self.overlap)
-        looks = self._detector.looks(picture.frame, self.max_size, self.thorough)
-        self._detector.detect(picture.texture, looks, thresholds, found.buffer)
+        tiles = self._detector.tiles(picture.frame, self.max_size, self.thorough)
+        self._detector.detect(picture.texture, tiles, thresholds, found.buffer)
         return found.written_for(picture)
 
     def _scout(self, future: Picture) -> Callable[[], Records]:

@@ -12,14 +12,14 @@ from engine.errors import EngineError, suggest
 from engine.flow.detections import Detections, Face
 from engine.flow.picture import Picture
 from engine.gpu.resource import Owner, running
-from engine.scene.events import InputEvent
-from engine.scene.paths import follow
-from engine.scene.properties import Property, PropertyError, export
+from engine.tree.events import InputEvent
+from engine.tree.paths import follow
+from engine.tree.properties import Property, PropertyError, export
 
 if TYPE_CHECKING:
-    from engine.scene.loader import Origin
-    from engine.scene.signals import Connection
-    from engine.scene.tree import Tree
+    from engine.document.loader import Origin
+    from engine.tree.signals import Connection
+    from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
 

@@ -4,11 +4,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from engine.flow.picture import Cover, Picture
-from engine.scene.node import Node
-from engine.scene.source import Source
+from engine.tree.node import Node
+from engine.tree.source import Source
 
 if TYPE_CHECKING:
-    from engine.scene.tree import Tree
+    from engine.tree.tree import Tree
 
 
 class MaskGuard:

@@ -17,11 +17,11 @@ from engine.gpu.context import collect_garbage
 from engine.gpu.resource import owned_by, running
 from engine.media.feeds import Feed
 from engine.media.frame import Frame, array_frame
-from engine.scene.events import InputEvent
-from engine.scene.failures import NodeError
-from engine.scene.guard import MaskGuard
-from engine.scene.node import Node
-from engine.scene.properties import Property
+from engine.tree.events import InputEvent
+from engine.tree.failures import NodeError
+from engine.tree.guard import MaskGuard
+from engine.tree.node import Node
+from engine.tree.properties import Property
 
 Hooks = list[tuple[Node, Callable[..., Any]]]
 

@@ -1,0 +1,1 @@
+"""Scene files: their text, edits to it, and the nodes that it describes."""

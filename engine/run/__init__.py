@@ -1,0 +1,1 @@
+"""Running a tree: the clock, feeds, outputs, errors and reading ahead."""

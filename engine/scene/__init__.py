@@ -1,1 +1,0 @@
-"""Nodes, the tree, signals, exported properties and scene files."""

@@ -1,0 +1,1 @@
+"""Nodes, their properties and signals, and the three phases of a frame."""

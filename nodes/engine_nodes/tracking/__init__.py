@@ -1,1 +1,0 @@
-"""Tracking on the CPU. The linker follows faces frame by frame; the timeline adds hindsight."""
