@@ -14,6 +14,8 @@ if [ "$1" = test ]; then
     # A display and a hand on it; fonts with accents and Chinese; an RTSP server.
     wanted="$wanted git xvfb xdotool fonts-dejavu-core fonts-wqy-microhei
         python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good"
+    # A compiler for the stand-in webcam; encoders that PyAV lacks.
+    wanted="$wanted gcc libc6-dev ffmpeg"
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -36,6 +36,7 @@ _MOST_THREADS = 8  # more only hold more frames
 # swscale's quick path makes every picture a level darker.
 _EXACT = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _MISSING_TAIL_SECONDS = 0.5  # headers round their durations
+_MOST_EMPTY_PACKETS = 60  # in a row, from a live source
 
 
 @contextmanager
@@ -69,10 +70,17 @@ def plane_arrays(frame: av.VideoFrame, dtype: type[np.generic]) -> tuple[NDArray
 
 class VideoReader:
     def __init__(
-        self, container: InputContainer, wants: Wants, name: str, path: Path | None = None
+        self,
+        container: InputContainer,
+        wants: Wants,
+        name: str,
+        path: Path | None = None,
+        coding: ColorCoding | None = None,
     ) -> None:
+        """`coding` is for frames that name none themselves, as a camera's raw frames do not."""
         self._container, self._wants, self.name = container, wants, name
         self._path, self._label = path, path or name
+        self._untagged_coding = coding
         self._reformatter, self._interleaver = VideoReformatter(), VideoReformatter()
         try:
             self._stream = self._main_stream()
@@ -134,7 +142,7 @@ class VideoReader:
     def _timed(self) -> Iterator[tuple[av.VideoFrame, int, int]]:
         """At least one frame, each with a timestamp that rises, and a duration."""
         step, pts = max(round(1 / (self.rate * self._time_base)), 1), None
-        for decoded, stamp in self._decoded():
+        for decoded, stamp in self._with_repeats():
             if stamp is None or (pts is not None and stamp <= pts):
                 pts = 0 if pts is None else pts + step
             else:
@@ -143,20 +151,46 @@ class VideoReader:
         if pts is None:
             raise MediaError(f"{self._label}: it has no frames that can be decoded")
 
-    def _decoded(self) -> Iterator[tuple[av.VideoFrame, int | None]]:
+    def _with_repeats(self) -> Iterator[tuple[av.VideoFrame, int | None]]:
+        """Theora stores an unchanged frame as an empty packet, for which FFmpeg gives nothing."""
+        repeats, last = deque[int](), None
+        for decoded, stamp in self._decoded(repeats):
+            while repeats and stamp is not None and repeats[0] < stamp:
+                repeat = repeats.popleft()
+                if last:
+                    yield last, repeat
+            last = decoded
+            yield decoded, stamp
+        yield from ((last, repeat) for repeat in repeats if last)
+
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
+        """The one place that demuxes, so that a stream's reader can do it ahead of time."""
+        return self._container.demux()
+
+    def _decoded(self, repeats: deque[int]) -> Iterator[tuple[av.VideoFrame, int | None]]:
         # These store no presentation times, so the nth frame shown has the nth packet's time.
         by_turn = self._container.format.name in ("avi", "asf")
-        end, turns = 0.0, deque[int | None]()
-        for packet in self._container.demux():
+        end, turns, empties = 0.0, deque[int | None](), 0
+        for packet in self._packets():
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
                 continue
+            # Only PyAV's closing packet, which has no buffer, may drain the decoder. V4L2 gives
+            # an empty one for each corrupt buffer.
+            if not packet.size and packet.buffer_ptr:
+                empties += 1
+                if self._decoder.name == "theora" and packet.pts is not None:
+                    repeats.append(packet.pts)
+                elif empties > _MOST_EMPTY_PACKETS and not (self._path or self.duration):
+                    raise MediaError(f"{self._label}: it sends only damaged frames")
+                continue
+            empties = 0
             if by_turn and packet.size:
                 turns.append(packet.dts)
             try:
                 frames = self._decoder.decode(packet if packet.size else None)
-            except av.InvalidDataError:
+            except av.FFmpegError:
                 if self._path:
                     raise
                 continue  # a live source mends itself at its next key frame
@@ -173,7 +207,7 @@ class VideoReader:
         self, decoded: av.VideoFrame, index: int, pts: int, duration: int, counted: bool
     ) -> Frame:
         check_size(self._label, decoded.width, decoded.height, self._wants.longest_side)
-        coding, turn = _coding(decoded), _orientation(decoded)
+        coding, turn = _coding(decoded, self._untagged_coding), _orientation(decoded)
         has_alpha = any(component.is_alpha for component in decoded.format.components)
         if coding.hdr and not _PLANAR.fullmatch(decoded.format.name):
             decoded = self._reformatter.reformat(decoded, format="yuv444p12le")
@@ -211,6 +245,7 @@ class VideoReader:
             decoded,
             format="gbrp" if by_planes else "rgba",
             src_colorspace=matrix,
+            src_color_range=_FULL_RANGE if coding.full_range else None,
             interpolation=_EXACT if self._wants.exact else None,
             threads=1,
         )
@@ -226,13 +261,15 @@ class VideoReader:
         vars(self).pop("_stream", None)
 
 
-def _coding(frame: av.VideoFrame) -> ColorCoding:
+def _coding(frame: av.VideoFrame, untagged: ColorCoding | None) -> ColorCoding:
     if frame.format.is_rgb or frame.format.has_palette:
         return ColorCoding()
     full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
     coding = ColorCoding(frame.colorspace, frame.color_primaries, frame.color_trc, full)
     if coding.known_matrix:
         return coding
+    if untagged:
+        return untagged
     high_definition = frame.width >= 1280 or frame.height > 576
     guess = 9 if coding.hdr else 1 if high_definition else 6
     return coding._replace(matrix=guess, tagged=frame.colorspace != UNSPECIFIED)
