@@ -11,7 +11,8 @@ from engine.media.frame import Wants
 from engine.media.sources import open_reader
 from helpers import decoded
 
-LEVELS = np.repeat([40, 120, 200], 10)
+# It ends on a change, as FFmpeg's muxer drops some repeats at the end.
+LEVELS = np.repeat([40, 120, 200, 60], [10, 10, 9, 1])
 
 
 @pytest.fixture
