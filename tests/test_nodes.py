@@ -63,7 +63,9 @@ def test_effects_chain_and_uniforms_are_properties(tmp_path):
         gain=0.5,
         tint="yellow",
     )
-    own = {name: prop for name, prop in dim.properties.items() if name not in ShaderNode._exports}
+    own = {
+        name: prop for name, prop in dim.properties.items() if name not in ShaderNode.node_exports
+    }
     assert {name: prop.default for name, prop in own.items()} == {
         "gain": 1,
         "tint": Color(1, 1, 1),

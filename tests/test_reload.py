@@ -181,7 +181,7 @@ def test_scene_edits_keep_the_nodes_that_stay(project):
     project.edit(
         "scene.yaml", "{name: Group, children: [{name: Mine, script: mine.py}]}", "{name: Empty}"
     )
-    assert mine._freed
+    assert mine.node_state.freed
 
 
 def test_reloading_does_not_leak(project):

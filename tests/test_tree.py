@@ -275,7 +275,7 @@ def test_enums_are_choices_and_a_bad_path_changes_nothing(family):
     b.picture_from = ".."
     with pytest.raises(EngineError):
         b.picture_from = "Nope"
-    assert (b.picture_from, b._links) == (a, {"picture_from": ".."})
+    assert (b.picture_from, b.node_state.links) == (a, {"picture_from": ".."})
 
 
 def test_a_subclass_can_change_a_default():

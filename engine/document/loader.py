@@ -15,7 +15,7 @@ from engine.errors import EngineError, redact, suggest
 from engine.files import SCENES, read_text
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
-from engine.tree.node import SCENE_KEYS, Node
+from engine.tree.node import SCENE_KEYS, Node, link_target
 from engine.tree.paths import find_named
 from engine.tree.properties import PropertyError, find_file
 
@@ -106,14 +106,14 @@ class SceneLoader:
         for node in root.walk():
             self._configure(node)
         for node in root.walk():
-            for name, link in node._links.items():
+            for name, link in node.node_state.links.items():
                 setting = self._settings.get(node, {}).get(name)
                 with self._at(setting.place if setting else node.path):
-                    vars(node)[name] = node._follow_link(name, link)
+                    vars(node)[name] = link_target(node, name, link)
         if self._problems:
             raise SceneError(sorted(self._problems, key=_file_order))
-        assert root._origin is not None
-        root._origin.files, root._origin.text = self.files, self._texts[path]
+        assert root.node_state.origin is not None
+        root.node_state.origin.files, root.node_state.origin.text = self.files, self._texts[path]
         return root
 
     @contextmanager
@@ -141,7 +141,7 @@ class SceneLoader:
         if (entry := self._documents[real]) is None:
             return None
         root = self._node(entry, path, (*holders, real), depth)
-        root._scene_root = True
+        root.node_state.scene_root = True
         return root
 
     def _root_entry(self, path: Path) -> Value:
@@ -177,7 +177,7 @@ class SceneLoader:
             entry = Value({}, entry.start)
         fields = _Fields(entry, path)
         node = self._make(fields, holders, depth)
-        node._origin = Origin(path, entry)
+        node.node_state.origin = Origin(path, entry)
         settings = self._settings.setdefault(node, {})
         with self._at(fields.place("name")):
             if (name := fields.text("name")) is not None:
@@ -199,7 +199,7 @@ class SceneLoader:
         with self._at(fields.place("children")):
             for item in fields.items("children"):
                 child = self._node(item, path, holders, depth + 1)
-                if child.name in node._children and "name" in item.keys:
+                if child.name in node.node_state.children and "name" in item.keys:
                     line = item.keys["name"].line
                     self._note(
                         f"{path}:{line}: {node.name} already has a child named '{child.name}'"
@@ -245,11 +245,11 @@ class SceneLoader:
             self._settings.setdefault(find_named(root, name), {})[key] = setting
 
     def _configure(self, node: Node) -> None:
-        if node in self._unknown or node._origin is None:
+        if node in self._unknown or node.node_state.origin is None:
             return
         settings = self._settings[node]
         # Declared properties go first, because one of them may bring others (a shader's uniforms).
-        for name in sorted(settings, key=lambda name: name not in node._exports):
+        for name in sorted(settings, key=lambda name: name not in node.node_exports):
             setting = settings[name]
             with self._at(setting.place):
                 if name not in node.properties:
@@ -259,7 +259,7 @@ class SceneLoader:
                     set_from_text(node, name, setting.value, setting.folder)
                 else:
                     node.set(name, setting.value, setting.folder)
-                node._origin.values[name] = copy.copy(stored_value(node, name))
+                node.node_state.origin.values[name] = copy.copy(stored_value(node, name))
 
 
 def stored_value(node: Node, name: str) -> Any:
@@ -267,12 +267,12 @@ def stored_value(node: Node, name: str) -> Any:
     if not node.properties[name].is_link:
         return getattr(node, name)
     target = getattr(node, name)
-    return node._links.get(name, target and target.path)
+    return node.node_state.links.get(name, target and target.path)
 
 
 def files_read_by(root: Node) -> set[Path]:
     """The scene files, the scripts and every file that a property names."""
-    files = set(root._origin.files if root._origin else ())
+    files = set(root.node_state.origin.files if root.node_state.origin else ())
     files.update(file for node in root.walk() for file in files_named_by(node))
     return {file for file in files if file.exists()}
 

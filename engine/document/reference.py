@@ -21,7 +21,9 @@ def summary(kind: type[Node]) -> str:
 def own_properties(kind: type[Node]) -> list[Property]:
     """Those that every node has are listed under Node alone."""
     return [
-        prop for name, prop in kind._exports.items() if kind is Node or name not in Node._exports
+        prop
+        for name, prop in kind.node_exports.items()
+        if kind is Node or name not in Node.node_exports
     ]
 
 

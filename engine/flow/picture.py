@@ -143,7 +143,7 @@ class Picture(Resource, Owner):
 
     def release(self) -> None:
         self.frame = Picture.frame  # the last one's planes may lie in a staging buffer
-        self._release_owned()
+        self.release_owned()
         super().release()
 
     def shown_box(self) -> Box:

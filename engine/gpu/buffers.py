@@ -51,7 +51,7 @@ class Buffer(Resource):
         gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.handle)
         return int(gl.GL_COPY_WRITE_BUFFER)
 
-    def _check_range(self, offset: int, size: int) -> None:
+    def check_range(self, offset: int, size: int) -> None:
         if offset < 0 or size < 0 or offset + size > self.size:
             raise EngineError(
                 f"bytes {offset} to {offset + size} are not in a buffer of {self.size}"
@@ -59,7 +59,7 @@ class Buffer(Resource):
 
     def write(self, array: NDArray[Any], offset: int = 0) -> None:
         array = np.ascontiguousarray(array)
-        self._check_range(offset, array.nbytes)
+        self.check_range(offset, array.nbytes)
         gl.glBufferSubData(self.bind_for_copy(), offset, array.nbytes, pointer(array))
 
     def read(
@@ -69,7 +69,7 @@ class Buffer(Resource):
         if count is None:
             count = (self.size - offset) // np.dtype(dtype).itemsize
         array = np.empty(count, dtype)
-        self._check_range(offset, array.nbytes)
+        self.check_range(offset, array.nbytes)
         if count:
             self._context.readbacks += 1
             gl.glGetBufferSubData(self.bind_for_copy(), offset, array.nbytes, pointer(array))
@@ -88,8 +88,8 @@ class Buffer(Resource):
 
     def copy_from(self, other: "Buffer", size: int, source: int = 0, target: int = 0) -> None:
         """Copy bytes on the GPU, from offset `source` in `other` to offset `target` here."""
-        other._check_range(source, size)
-        self._check_range(target, size)
+        other.check_range(source, size)
+        self.check_range(target, size)
         gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, other.handle)
         gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, self.bind_for_copy(), source, target, size)
 

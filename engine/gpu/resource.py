@@ -26,7 +26,7 @@ class Owner:
             self._resources = weakref.WeakSet()
         self._resources.add(resource)
 
-    def _release_owned(self) -> None:
+    def release_owned(self) -> None:
         for resource in list(self._resources or ()):
             resource.release()
 

@@ -47,7 +47,7 @@ class Inspector:
         size = ImVec2(-1, 3 * imgui.get_font_size())
         imgui.plot_lines("##times", times, 0, label, 0, 2 * float(times.max()), size)
         self._tree_table()
-        if self._chosen is None or self._chosen._freed:
+        if self._chosen is None or self._chosen.node_state.freed:
             self._chosen = [*islice(self._tree.root.walk(), 2)][-1]
         imgui.begin_child("properties")
         self._details(self._chosen)
@@ -83,7 +83,7 @@ class Inspector:
         usual = imgui.get_style_color_vec4(imgui.Col_.text)
         imgui.push_style_color(
             imgui.Col_.text,
-            TROUBLE if node in self._tree.errors else usual if node._live else MUTED,
+            TROUBLE if node in self._tree.errors else usual if node.node_state.live else MUTED,
         )
         opened = imgui.tree_node_ex(node.name, flags)
         imgui.pop_style_color()
@@ -107,14 +107,14 @@ class Inspector:
 
     def _details(self, node: Node) -> None:
         imgui.separator_text(f"{node.name}: {type(node).__name__}")
-        if node._live and (description := self._tree.call(node, node.describe)):
+        if node.node_state.live and (description := self._tree.call(node, node.describe)):
             write(redact(str(description)), MUTED)
         if node in self._tree.errors:
             write(redact(str(self._tree.errors[node])), TROUBLE)
             if imgui.button("Try again"):
                 self._tree.retry()
         for name, prop in list(node.properties.items()):
-            if name in Node._exports and name not in node._links:
+            if name in Node.node_exports and name not in node.node_state.links:
                 continue
             imgui.push_id(f"{node.path}.{name}")
             imgui.align_text_to_frame_padding()

@@ -28,11 +28,17 @@ class Blueprint:
     @classmethod
     def of(cls, node: Node) -> "Blueprint":
         """From a scene that is loaded and not yet started."""
-        assert node._origin is not None
-        children = [cls.of(child) for child in node.children if child._origin]
-        groups = frozenset(node._groups)
+        assert node.node_state.origin is not None
+        children = [cls.of(child) for child in node.children if child.node_state.origin]
+        groups = frozenset(node.node_state.groups)
         return cls(
-            type(node), node.name, node.path, node._origin, groups, node._scene_root, children
+            type(node),
+            node.name,
+            node.path,
+            node.node_state.origin,
+            groups,
+            node.node_state.scene_root,
+            children,
         )
 
     def walk(self) -> Iterator["Blueprint"]:
@@ -95,9 +101,9 @@ class LiveScene:
             made_by_scripts = node.children
             for child in made_by_scripts:
                 node.remove_child(child)
-            node._name = each.name
+            node.node_state.name = each.name
             for child in each.children:
-                nodes[child]._name = child.name
+                nodes[child].node_state.name = child.name
                 node.add_child(nodes[child])
             for child in made_by_scripts:
                 node.add_child(child)
@@ -108,7 +114,7 @@ class LiveScene:
     def _match(self, blueprint: Blueprint) -> dict[Blueprint, Blueprint]:
         """Pair new nodes with running ones: in the same place, else moved, else renamed."""
         pairs: dict[Blueprint, Blueprint] = {}
-        free = [old for old, node in self._nodes.items() if not node._freed]
+        free = [old for old, node in self._nodes.items() if not node.node_state.freed]
         for trait in map(attrgetter, ("path", "name", "origin.values")):
             waiting: dict[Any, list[Blueprint]] = {}
             for old in reversed(free):
@@ -122,8 +128,8 @@ class LiveScene:
 
 def _configure(node: Node, new: Blueprint, old: Blueprint | None) -> None:
     """Only what the edit changed is set, so that tuned values stay."""
-    node._origin, node._scene_root = new.origin, new.scene_root
-    node._groups = (node._groups - (old.groups if old else set())) | new.groups
+    node.node_state.origin, node.node_state.scene_root = new.origin, new.scene_root
+    node.node_state.groups = (node.node_state.groups - (old.groups if old else set())) | new.groups
     before, after = old.origin.values if old else {}, new.origin.values
     for name in {**after, **before}:
         if name in node.properties and (
@@ -131,7 +137,7 @@ def _configure(node: Node, new: Blueprint, old: Blueprint | None) -> None:
         ):
             value = after.get(name, node.properties[name].default)
             if node.properties[name].is_link and value is not None:
-                node._links[name] = value  # followed once the tree has its new shape
+                node.node_state.links[name] = value  # followed once the tree has its new shape
             else:
                 node.set(name, value, node.folder)
 
@@ -149,10 +155,13 @@ def _change_class(tree: Tree, node: Node, kind: type[Node]) -> None:
     kept = {
         name: value
         for name, value in vars(node).items()
-        if name in Node.__annotations__ or hasattr(Node, name) or isinstance(value, Signal)
+        if hasattr(Node, name) or isinstance(value, Signal)
     }
-    node.__class__, node.__dict__ = kind, vars(fresh) | kept | {"_properties": fresh.properties}
-    node._links = fresh._links | {k: v for k, v in node._links.items() if k in fresh.properties}
+    node.__class__, node.__dict__ = kind, vars(fresh) | kept
+    node.node_state.properties = fresh.properties
+    node.node_state.links = fresh.node_state.links | {
+        k: v for k, v in node.node_state.links.items() if k in fresh.properties
+    }
     for name, value in tuned.items():
         with suppress(EngineError):  # the property is gone, or no longer takes this value
             node.set(name, value)

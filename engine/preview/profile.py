@@ -37,7 +37,7 @@ class Profile:
     def end_frame(self) -> None:
         self.frame_times.append(self._this_frame)
         self._this_frame = 0.0
-        for key in [key for key in self._cpu if not key[0]._live]:
+        for key in [key for key in self._cpu if not key[0].node_state.live]:
             del self._cpu[key]
             self._timers.pop(key, None)
 

@@ -26,12 +26,12 @@ _NEEDS_NO_QUOTES = re.compile(r"(?!null$|Null$|NULL$)[\w./][\w./-]*")
 
 def save_values(root: Node, tuned: Iterable[tuple[Node, str]]) -> int:
     """Write these properties to the root's scene file, and return how many were written."""
-    assert root._origin is not None
-    path, loaded = root._origin.file, root._origin.text
+    assert root.node_state.origin is not None
+    path, loaded = root.node_state.origin.file, root.node_state.origin.text
     changes: dict[Value, dict[str, Any]] = {}
     count = 0
     for node, name in tuned:
-        if node._freed or node._origin is None or name not in node.properties:
+        if node.node_state.freed or node.node_state.origin is None or name not in node.properties:
             continue
         entry, keys = _home(root, node, name)
         group = changes.setdefault(entry, {})
@@ -55,11 +55,15 @@ def save_values(root: Node, tuned: Iterable[tuple[Node, str]]) -> int:
 
 def _home(root: Node, node: Node, name: str) -> tuple[Value, list[str]]:
     """The mapping of the top scene file that decides this property, and the keys within it."""
-    assert root._origin is not None
+    assert root.node_state.origin is not None
     holders = [
-        n for n in (node, *node.ancestors()) if n._origin and n._origin.file == root._origin.file
+        n
+        for n in (node, *node.ancestors())
+        if n.node_state.origin and n.node_state.origin.file == root.node_state.origin.file
     ]
-    entries = {holder: holder._origin.entry for holder in holders if holder._origin}
+    entries = {
+        holder: holder.node_state.origin.entry for holder in holders if holder.node_state.origin
+    }
     for holder in reversed(holders):  # the outermost override wins
         overrides = entries[holder].content.get("overrides")
         for target in overrides.keys if overrides else ():

@@ -3,19 +3,16 @@
 import sysconfig
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from engine.errors import EngineError
-
-if TYPE_CHECKING:
-    from engine.tree.node import Node
+from engine.tree.node import Node
 
 _NOT_THE_USERS = {"engine", "engine_nodes", "importlib"}
 
 
 class NodeError(EngineError):
-    def __init__(self, node: "Node", error: BaseException) -> None:
-        place = f"{node._origin.place}: " if node._origin else ""
+    def __init__(self, node: Node, error: BaseException) -> None:
+        place = f"{origin.place}: " if (origin := node.node_state.origin) else ""
         super().__init__(f"{place}{node.path}: {explain(error)}")
         self.node = node
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
@@ -17,14 +18,41 @@ from engine.tree.paths import follow
 from engine.tree.properties import Property, PropertyError, export
 
 if TYPE_CHECKING:
-    from engine.document.loader import Origin
-    from engine.tree.signals import Connection
-    from engine.tree.tree import Tree
+    from engine.tree.tree import Tree  # only so that scripts see the type of `self.tree`
 
 log = logging.getLogger("engine")
 
 T = TypeVar("T")
 SCENE_KEYS = ("name", "type", "script", "scene", "overrides", "groups", "children")
+
+
+@dataclass(eq=False, slots=True)
+class NodeState:
+    """What the engine keeps on a node. It is apart so that it takes no name from a script."""
+
+    name: str
+    properties: dict[str, Property]
+    tree: Tree | None = None
+    parent: Node | None = None
+    children: dict[str, Node] = field(default_factory=dict)
+    last_number: int = 1
+    groups: set[str] = field(default_factory=set)
+    links: dict[str, str] = field(default_factory=dict)
+    """The path in each property that names a node."""
+    provided: dict[type, Any] = field(default_factory=dict)
+    disconnects: set[Callable[[], None]] = field(default_factory=set)
+    """Each cuts a signal's connection to this node."""
+    waiting_calls: list[tuple[Callable[..., object], tuple[Any, ...]]] = field(default_factory=list)
+    """Deferred before the node was in a tree."""
+    maker: object = None
+    """The node whose code added it."""
+    origin: Any = None
+    """What a scene file says of it, with the `place` for messages."""
+    scene_root: bool = False
+    started: bool = False
+    live: bool = False
+    """Its hooks run: it is started, enabled with all above it, and has not failed."""
+    freed: bool = False
 
 
 class Node(Owner):
@@ -37,35 +65,18 @@ class Node(Owner):
     conceals: ClassVar[bool] = False
     """True for a node that hides things. While one is enabled, any failure blanks the picture."""
 
-    _exports: ClassVar[dict[str, Property]] = {}
-    # Class-level defaults keep plain nodes small and quick to make.
-    _tree: Tree | None = None
-    _parent: Node | None = None
-    _origin: Origin | None = None
-    _maker: object = None
-    _scene_root = False
-    _started = False
-    _live = False
-    _freed = False
-    _last_number = 1
-
-    _name: str
-    _properties: dict[str, Property]
-    _children: dict[str, Node]
-    _groups: set[str]
-    _links: dict[str, str]
-    _provided: dict[type, Any]
-    _incoming: set[Connection]
-    _waiting_calls: list[tuple[Callable[..., object], tuple[Any, ...]]]
+    node_exports: ClassVar[dict[str, Property]] = {
+        "enabled": cast(Property, enabled),
+        "picture_from": cast(Property, picture_from),
+        "detections_from": cast(Property, detections_from),
+    }
+    """The properties that the class declares, with those of its bases."""
+    node_state: NodeState = cast(NodeState, None)
 
     def __init_subclass__(cls) -> None:
-        cls._gather_exports()
         for godots, ours in (("_ready", "start"), ("_process", "update"), ("_draw", "render")):
             if godots in vars(cls) and getattr(cls, ours) is getattr(Node, ours):
                 log.warning("%s.%s is not a hook here; name it %s", cls.__name__, godots, ours)
-
-    @classmethod
-    def _gather_exports(cls) -> None:
         found: dict[str, Property] = {}
         for base in reversed(cls.__mro__):
             found |= {key: item for key, item in vars(base).items() if isinstance(item, Property)}
@@ -74,19 +85,17 @@ class Node(Owner):
                 found[key] = copy.copy(found[key])
                 found[key].default = value
                 setattr(cls, key, found[key])
-            elif cls is not Node and key not in Node._exports and is_reserved(key):
+            elif key not in Node.node_exports and is_reserved(key):
                 raise PropertyError(f"'{key}' means something to every node; choose another name")
-        cls._exports = found
+        cls.node_exports = found
 
     def __new__(cls, *arguments: Any, **named: Any) -> Self:
         # Set up here, so that a script's own __init__ need not call super().
         node = super().__new__(cls)
-        node._name = cls.__name__
-        node._properties = cls._exports
-        node._children, node._links, node._provided = {}, {}, {}
-        node._groups, node._incoming, node._waiting_calls = set(), set(), []
-        for prop in cls._exports.values():
-            vars(node)[prop.name] = node._default_of(prop)
+        # With Python's own key-sharing dict, a script's attributes were a third slower to use.
+        node.__dict__ = {"node_state": NodeState(cls.__name__, cls.node_exports)}
+        for prop in cls.node_exports.values():
+            vars(node)[prop.name] = _default_of(node, prop)
         return node
 
     def __init__(self, name: str | None = None, **properties: Any) -> None:
@@ -124,21 +133,21 @@ class Node(Owner):
 
     @property
     def properties(self) -> dict[str, Property]:
-        return self._properties
+        return self.node_state.properties
 
     def set(self, name: str, value: Any, folder: Path | None = None) -> None:
         """Set an exported property, as assigning to it does. Relative paths start at `folder`."""
-        if (prop := self._properties.get(name)) is None:
-            kind, nearest = type(self).__name__, suggest(name, self._properties)
+        if (prop := self.node_state.properties.get(name)) is None:
+            kind, nearest = type(self).__name__, suggest(name, self.properties)
             raise PropertyError(f"{kind} has no property '{name}'{nearest}")
         value = prop.validate(value, folder)
         if prop.is_link:
-            path = value if isinstance(value, str) else None
-            if path is not None:
-                value = self._follow_link(name, path) if self._started else None
-                self._links[name] = path
+            state = self.node_state
+            if isinstance(path := value, str):
+                value = link_target(self, name, path) if state.started else None
+                state.links[name] = path
             else:
-                self._links.pop(name, None)
+                state.links.pop(name, None)
         self._store(name, value)
 
     def _store(self, name: str, value: Any) -> None:
@@ -149,8 +158,8 @@ class Node(Owner):
             except Exception:
                 vars(self)[name] = previous
                 raise
-            if self._tree is not None:
-                self._tree._note_change(self, self._properties[name])
+            if self.node_state.tree is not None:
+                self.node_state.tree.note_change(self, self.properties[name])
 
     def property_changed(self, name: str) -> None:
         """Runs when an exported property gets a new value, also while a scene loads."""
@@ -160,67 +169,54 @@ class Node(Owner):
         for prop in properties:
             if is_reserved(prop.name) or hasattr(type(self), prop.name):
                 raise PropertyError(f"'{prop.name}' means something to this node; rename it")
-        before, self._properties = self._properties, self._exports | {p.name: p for p in properties}
-        for name in before.keys() - self._properties.keys():
+        before = self.properties
+        self.node_state.properties = self.node_exports | {prop.name: prop for prop in properties}
+        for name in before.keys() - self.properties.keys():
             del vars(self)[name]
         for prop in properties:
             old = before.get(prop.name)
             if old is None or old.kind != prop.kind or vars(self)[prop.name] == old.default:
                 vars(self)[prop.name] = prop.default
 
-    def _default_of(self, prop: Property) -> Any:
-        if isinstance(prop.default, bool | int | float | None):
-            return prop.default
-        if prop.is_link:
-            self._links[prop.name] = prop.default
-            return None
-        return prop.validate(copy.deepcopy(prop.default), self.folder)
-
-    def _follow_link(self, name: str, path: str) -> Node:
-        target, kind = follow(self, path), cast(type, self._properties[name].kind)
-        if not isinstance(target, kind):
-            raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")
-        return target
-
     # The tree
 
     @property
     def name(self) -> str:
-        return self._name
+        return self.node_state.name
 
     @name.setter
     def name(self, name: str) -> None:
         if not name or "/" in name or name.startswith("%") or name in (".", ".."):
             raise EngineError(f"'{name}' cannot be a name: it would read as a node path")
-        if (parent := self._parent) is not None:
-            if parent._children.get(name, self) is not self:
+        if (parent := self.node_state.parent) is not None:
+            if parent.node_state.children.get(name, self) is not self:
                 raise EngineError(f"{parent.path} already has a child named '{name}'")
-            parent._children = {name if c is self else c._name: c for c in parent.children}
-        self._name = name
+            parent.node_state.children = {name if c is self else c.name: c for c in parent.children}
+        self.node_state.name = name
 
     @property
     def parent(self) -> Node | None:
-        return self._parent
+        return self.node_state.parent
 
     @property
     def children(self) -> tuple[Node, ...]:
-        return tuple(self._children.values())
+        return tuple(self.node_state.children.values())
 
     @property
     def tree(self) -> Tree:
-        if self._tree is None:
+        if self.node_state.tree is None:
             raise EngineError(f"{self.path} is not in a tree; use the tree from start() on")
-        return self._tree
+        return self.node_state.tree
 
     @property
     def path(self) -> str:
-        return "".join(f"/{node._name}" for node in reversed([self, *self.ancestors()]))
+        return "".join(f"/{node.name}" for node in reversed([self, *self.ancestors()]))
 
     def ancestors(self) -> Iterator[Node]:
-        node = self._parent
+        node = self.node_state.parent
         while node is not None:
             yield node
-            node = node._parent
+            node = node.node_state.parent
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, in tree order."""
@@ -228,33 +224,33 @@ class Node(Owner):
         while stack:
             node = stack.pop()
             yield node
-            if node._children:
-                stack.extend(reversed(node._children.values()))
+            if children := node.node_state.children:
+                stack.extend(reversed(children.values()))
 
     def add_child(self, child: NodeT) -> NodeT:
         """Add a node, which starts with the next frame. A name that is taken gets a number."""
-        if child._parent is not None or child._freed:
+        own, added = self.node_state, child.node_state
+        if added.parent is not None or added.freed:
             raise EngineError(f"{child.path} has been freed or already has a parent")
         if child is self or child in self.ancestors():
             raise EngineError(f"{child.path} cannot be put inside itself")
-        stem = child._name
-        while child._name in self._children:
-            self._last_number += 1
-            child._name = f"{stem}{self._last_number}"
-        self._children[child._name], child._parent = child, self
-        child._maker = running.owner
-        if self._tree is not None:
-            self._tree._adopt(child)
+        stem = added.name
+        while added.name in own.children:
+            own.last_number += 1
+            added.name = f"{stem}{own.last_number}"
+        own.children[added.name], added.parent, added.maker = child, self, running.owner
+        if own.tree is not None:
+            own.tree.adopt(child)
         return child
 
     def remove_child(self, child: Node) -> None:
         """Take a node out without destroying it, so that it can be added elsewhere."""
-        if child._parent is not self:
+        if child.node_state.parent is not self:
             raise EngineError(f"{child.path} is not a child of {self.path}")
-        del self._children[child._name]
-        child._parent = None
-        if self._tree is not None:
-            self._tree._suspend(child)
+        del self.node_state.children[child.node_state.name]
+        child.node_state.parent = None
+        if self.node_state.tree is not None:
+            self.node_state.tree.suspend(child)
 
     def get_node(self, path: str) -> Any:
         """The node at `A/B`, `..`, `/Root/A` or `%Name`."""
@@ -262,33 +258,33 @@ class Node(Owner):
 
     def queue_free(self) -> None:
         """Destroy this node and all below it, after this frame's updates."""
-        self.tree._doomed.append(self)
+        self.tree.free_later(self)
 
     def call_deferred(self, function: Callable[..., object], *arguments: Any) -> None:
         """Call a function after this frame's updates, or else before the next frame's."""
-        if self._tree is None:
-            self._waiting_calls.append((function, arguments))
+        if self.node_state.tree is None:
+            self.node_state.waiting_calls.append((function, arguments))
         else:
-            self._tree._deferred.append((self, function, arguments))
+            self.node_state.tree.call_later(self, function, *arguments)
 
     def add_to_group(self, group: str) -> None:
-        self._groups.add(group)
-        if self._tree is not None:
-            self._tree._group_members.pop(group, None)
+        self.node_state.groups.add(group)
+        if self.node_state.tree is not None:
+            self.node_state.tree.note_regrouping(group)
 
     def remove_from_group(self, group: str) -> None:
-        self._groups.discard(group)
-        if self._tree is not None:
-            self._tree._group_members.pop(group, None)
+        self.node_state.groups.discard(group)
+        if self.node_state.tree is not None:
+            self.node_state.tree.note_regrouping(group)
 
     def is_in_group(self, group: str) -> bool:
-        return group in self._groups
+        return group in self.node_state.groups
 
     # Data flow
 
     def provide(self, value: T) -> T:
         """Hand a value, such as a `Detections`, to the nodes below this one."""
-        self._provided[type(value)] = value
+        self.node_state.provided[type(value)] = value
         return value
 
     def find_input(self, kind: type[T], above: bool = False) -> T | None:
@@ -297,11 +293,11 @@ class Node(Owner):
         node: Node | None = self
         seen = set()
         while node is not None and node not in seen:
-            if kind in node._provided and not (above and node is self):
-                found: T = node._provided[kind]
+            if kind in node.node_state.provided and not (above and node is self):
+                found: T = node.node_state.provided[kind]
                 return found
             seen.add(node)
-            node = vars(node).get(link) or node._parent
+            node = vars(node).get(link) or node.node_state.parent
         return None
 
     @property
@@ -326,8 +322,22 @@ class Node(Owner):
 NodeT = TypeVar("NodeT", bound=Node)
 
 
+def _default_of(node: Node, prop: Property) -> Any:
+    if isinstance(prop.default, bool | int | float | None):
+        return prop.default
+    if prop.is_link:
+        node.node_state.links[prop.name] = prop.default
+        return None
+    return prop.validate(copy.deepcopy(prop.default), node.folder)
+
+
+def link_target(node: Node, name: str, path: str) -> Node:
+    """The node at `path`, if it suits the property `name`."""
+    target, kind = follow(node, path), cast(type, node.properties[name].kind)
+    if not isinstance(target, kind):
+        raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")
+    return target
+
+
 def is_reserved(name: str) -> bool:
     return name in SCENE_KEYS or hasattr(Node, name) or name.startswith("_")
-
-
-Node._gather_exports()

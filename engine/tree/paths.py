@@ -1,14 +1,27 @@
 """Node paths: `A/B`, `..`, `/Root/A` and `%Name`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeVar
 
 from engine.errors import EngineError, suggest
 
-if TYPE_CHECKING:
-    from engine.tree.node import Node
+
+class _Placed(Protocol):
+    """What a path needs of a node."""
+
+    name: str
+    node_state: Any
+
+    @property
+    def path(self) -> str: ...
+    def ancestors(self) -> Iterator[Any]: ...
+    def walk(self) -> Iterator[Any]: ...
 
 
-def follow(start: "Node", path: str) -> "Node":
+N = TypeVar("N", bound=_Placed)
+
+
+def follow(start: N, path: str) -> N:
     node, steps = start, [step for step in path.split("/") if step not in ("", ".")]
     if path.startswith("/"):
         node = [start, *start.ancestors()][-1]
@@ -18,22 +31,22 @@ def follow(start: "Node", path: str) -> "Node":
         if step.startswith("%"):
             node = _unique(node, step[1:])
         elif step == "..":
-            if node.parent is None:
+            if node.node_state.parent is None:
                 raise EngineError(f"no node at '{path}': {node.path} has no parent")
-            node = node.parent
-        elif step in node._children:
-            node = node._children[step]
+            node = node.node_state.parent
+        elif step in node.node_state.children:
+            node = node.node_state.children[step]
         else:
-            nearest = suggest(step, node._children)
+            nearest = suggest(step, node.node_state.children)
             raise EngineError(f"no node at '{path}': {node.path} has no child '{step}'{nearest}")
     return node
 
 
-def _unique(start: "Node", name: str) -> "Node":
+def _unique(start: N, name: str) -> N:
     """Look in the asker's own scene first, so that each instance of a scene finds its own."""
-    scopes = [n for n in (start, *start.ancestors()) if n._scene_root or n.parent is None]
+    scopes: list[N] = [n for n in (start, *start.ancestors()) if _is_scope(n)]
     for scope in scopes:
-        found = [node for node in scope.walk() if node.name == name]
+        found: list[N] = [node for node in scope.walk() if node.name == name]
         own = [node for node in found if _scene_of(node) is scope or node is scope]
         if len(found := own or found) == 1:
             return found[0]
@@ -44,14 +57,18 @@ def _unique(start: "Node", name: str) -> "Node":
     raise EngineError(f"no node is named '{name}'{nearest}")
 
 
-def _scene_of(node: "Node") -> "Node | None":
-    return next((n for n in node.ancestors() if n._scene_root or n.parent is None), None)
+def _is_scope(node: _Placed) -> bool:
+    return bool(node.node_state.scene_root) or node.node_state.parent is None
 
 
-def find_named(root: "Node", name: str) -> "Node":
+def _scene_of(node: N) -> N | None:
+    return next((n for n in node.ancestors() if _is_scope(n)), None)
+
+
+def find_named(root: N, name: str) -> N:
     """A node as --set and overrides name it: by its name alone, or by a path."""
     if "/" not in name:
         return _unique(root, name.removeprefix("%"))
     first = name.partition("/")[0]
-    from_root = first == root.name and first not in root._children
+    from_root = first == root.name and first not in root.node_state.children
     return follow(root, name.partition("/")[2] if from_root else name)

@@ -20,10 +20,10 @@ from engine.media.frame import Frame, array_frame
 from engine.tree.events import InputEvent
 from engine.tree.failures import NodeError
 from engine.tree.guard import MaskGuard
-from engine.tree.node import Node
+from engine.tree.node import Node, NodeState, link_target
 from engine.tree.properties import Property
 
-Hooks = list[tuple[Node, Callable[..., Any]]]
+Hooks = list[tuple[Node, NodeState, Callable[..., Any]]]
 
 
 class Result(NamedTuple):
@@ -35,7 +35,7 @@ class Tree:
     """Runs a scene. Use it in a `with` block, or call `close`."""
 
     def __init__(self, root: Node, keep_going: bool = False) -> None:
-        if root._tree is not None:
+        if root.node_state.tree is not None:
             raise EngineError(
                 f"{root.path} has been in a tree already; make or load its nodes again"
             )
@@ -69,7 +69,7 @@ class Tree:
         self._masks = MaskGuard()
         self._providers: list[Node] = []
         self._stale = True
-        self._adopt(root)
+        self.adopt(root)
 
     def __enter__(self) -> Self:
         return self
@@ -99,35 +99,35 @@ class Tree:
         for node in self.root.walk():
             if node.conceals:
                 self._masks.watch(node)
-            if node._links and not node._started and node not in self.errors:
+            if node.node_state.links and not node.node_state.started and node not in self.errors:
                 self.call(node, _resolve_links, node)
         self._hooks = {name: [] for name in self._hooks}
         self._providers = []
         stack = [self.root]
         while stack:
             node = stack.pop()
-            if node.enabled and not node._freed:
+            if node.enabled and not node.node_state.freed:
                 self._activate(node)
-                stack.extend(reversed(node._children.values()))
+                stack.extend(reversed(node.node_state.children.values()))
 
     def _activate(self, node: Node) -> None:
-        if not node._started and node not in self.errors:
+        if not node.node_state.started and node not in self.errors:
             self.call(node, _resolve_links, node)
             self.call(node, node.start)
             if node in self.errors:
                 return
-            node._started, self._started[node] = True, None
-        node._live = node.enabled and node not in self.errors
-        if node._provided:
+            node.node_state.started, self._started[node] = True, None
+        node.node_state.live = node.enabled and node not in self.errors
+        if node.node_state.provided:
             self._providers.append(node)
         if (kind := type(node)) is not Node:
             for name, hooks in self._hooks.items():
                 if getattr(kind, name) is not getattr(Node, name):
-                    hooks.append((node, getattr(node, name)))
+                    hooks.append((node, node.node_state, getattr(node, name)))
 
     def step(self, dt: float = 1 / 30, frame: Frame | None = None) -> None:
         """Run one frame. Without a new `frame`, the last one is drawn again."""
-        if self.root._freed:
+        if self.root.node_state.freed:
             raise EngineError("this tree is closed")
         if frame is not None:
             self.picture.load(frame)
@@ -140,7 +140,9 @@ class Tree:
         self._run_deferred()
         while self._doomed:
             self.free(self._doomed.popleft())
-        self._masks.before_drawing(self)
+        for mask in self._masks.just_enabled():
+            self._activate(mask)
+        self._masks.before_drawing(node for node, _, _ in self._hooks["render"])
         if "picture" in vars(self):
             self.picture.reset_canvas()
         self._run("render")
@@ -159,15 +161,16 @@ class Tree:
     def _run(self, hook: str, *arguments: Any) -> None:
         hooks = self._hooks[hook]
         if self.measure:
-            for node, method in hooks:
-                if node._live:
+            for node, state, method in hooks:
+                if state.live:
                     with self.measure(node, hook):
                         self.call(node, method, *arguments)
             return
         previous = running.owner
         try:
-            for node, method in hooks:  # `call`, written out: this loop is the cost of a node
-                if node._live:
+            # `call`, written out: this loop is the cost of a node
+            for node, state, method in hooks:
+                if state.live:
                     running.owner = node
                     try:
                         method(*arguments)
@@ -190,7 +193,7 @@ class Tree:
 
     def fail(self, node: Node, error: Exception) -> None:
         failure = error if isinstance(error, NodeError) else NodeError(node, error)
-        failure.node._live = False
+        failure.node.node_state.live = False
         self.errors[failure.node] = failure
         if not self.keep_going:
             if "picture" in vars(self):
@@ -198,7 +201,7 @@ class Tree:
             raise failure from (None if failure is error else error)
 
     def _fail_closed(self) -> None:
-        cause = self._masks.exposure(self)
+        cause = self._masks.exposure(self.root)
         self.blanked = cause and f"the picture is blank because {cause}"
         if cause:
             self.picture.canvas.clear()
@@ -208,9 +211,8 @@ class Tree:
     def _run_deferred(self) -> None:
         for _ in range(len(self._deferred)):  # a call that defers itself waits for the next round
             node, function, arguments = self._deferred.popleft()
-            if not node._freed and not getattr(
-                getattr(function, "__self__", None), "_freed", False
-            ):
+            parties = (node, getattr(function, "__self__", None))
+            if not any(isinstance(each, Node) and each.node_state.freed for each in parties):
                 self.call(node, function, *arguments)
 
     def send_input(self, event: InputEvent) -> bool:
@@ -221,24 +223,27 @@ class Tree:
         elif event.kind == "key_up":
             self.keys.discard(event.key)
         return any(
-            node._live and self.call(node, hook, event) for node, hook in self._hooks["input"]
+            state.live and self.call(node, hook, event)
+            for node, state, hook in self._hooks["input"]
         )
 
     def nodes_in_group(self, group: str) -> list[Node]:
         """The group's nodes in tree order."""
         if group not in self._group_members:
-            self._group_members[group] = [n for n in self.root.walk() if group in n._groups]
+            self._group_members[group] = [n for n in self.root.walk() if n.is_in_group(group)]
         return list(self._group_members[group])
 
     def call_group(self, group: str, method: str, *arguments: Any) -> None:
         for node in self.nodes_in_group(group):
-            if hasattr(node, method) and not node._freed:
+            if hasattr(node, method) and not node.node_state.freed:
                 self.call(node, getattr(node, method), *arguments)
 
     def _final_detections(self) -> list[Detections]:
         """This frame's detections, less those that a later node, such as a tracker, refines."""
-        providers = [n for n in self._providers if n._live and Detections in n._provided]
-        found = [node._provided[Detections] for node in providers]
+        providers = [
+            n for n in self._providers if n.node_state.live and Detections in n.node_state.provided
+        ]
+        found = [node.node_state.provided[Detections] for node in providers]
         refined = [each.refines for each in found]
         return [each for each in found if each not in refined and each.belong_to(self.picture)]
 
@@ -257,33 +262,33 @@ class Tree:
     def stop(self, node: Node) -> None:
         """Destroy one node and leave it in place, to be started afresh with the next frame."""
         self.errors.pop(node, None)
-        node._live, self._stale = False, True
+        node.node_state.live, self._stale = False, True
         try:
             for child in node.children:
-                if child._maker is node:  # its next start would make them again
+                if child.node_state.maker is node:  # its next start would make them again
                     self.free(child)
-            if node._started:
-                node._started = False
+            if node.node_state.started:
+                node.node_state.started = False
                 del self._started[node]
                 self.call(node, node.destroy)
         finally:
-            for connection in list(node._incoming):
-                connection.cut()
-            node._release_owned()
-            node._provided.clear()
+            for disconnect in list(node.node_state.disconnects):
+                disconnect()
+            node.release_owned()
+            node.node_state.provided.clear()
 
     def free(self, top: Node) -> None:
         """Destroy a node and all below it, now."""
         first_error = None
         for node in reversed(list(top.walk())):
-            if not node._freed:
-                node._freed = True
+            if not node.node_state.freed:
+                node.node_state.freed = True
                 try:
                     self.stop(node)
                 except NodeError as error:
                     first_error = first_error or error
-        if top._parent is not None:
-            top._parent.remove_child(top)
+        if top.parent is not None:
+            top.parent.remove_child(top)
         self.quitting |= top is self.root
         self._group_members.clear()
         if first_error:
@@ -302,26 +307,37 @@ class Tree:
                 picture.release()
             collect_garbage()
 
-    def _adopt(self, top: Node) -> None:
+    # What nodes tell their tree
+
+    def free_later(self, node: Node) -> None:
+        self._doomed.append(node)
+
+    def call_later(self, node: Node, function: Callable[..., object], *arguments: Any) -> None:
+        self._deferred.append((node, function, arguments))
+
+    def note_regrouping(self, group: str) -> None:
+        self._group_members.pop(group, None)
+
+    def adopt(self, top: Node) -> None:
         for node in top.walk():
-            node._tree = self
-            self._deferred.extend((node, *call) for call in node._waiting_calls)
-            node._waiting_calls.clear()
+            node.node_state.tree = self
+            self._deferred.extend((node, *call) for call in node.node_state.waiting_calls)
+            node.node_state.waiting_calls.clear()
         self._group_members.clear()
         self._stale = True
 
-    def _suspend(self, top: Node) -> None:
+    def suspend(self, top: Node) -> None:
         for node in top.walk():
-            node._live = False
+            node.node_state.live = False
         self._group_members.clear()
         self._stale = True
 
-    def _note_change(self, node: Node, prop: Property) -> None:
+    def note_change(self, node: Node, prop: Property) -> None:
         if prop.name == "enabled":
-            self._suspend(node)
+            self.suspend(node)
         if node in self.errors:
             self.retry()
-        elif prop.restart and node._started:
+        elif prop.restart and node.node_state.started:
             self.restart(node)
 
     def restart(self, node: Node) -> None:
@@ -331,7 +347,7 @@ class Tree:
     def replace_root(self, root: Node) -> None:
         """Take up a tree that has been rearranged, following its node paths again."""
         self.root, self.quitting = root, False
-        self._adopt(root)
+        self.adopt(root)
         for node in root.walk():
             self.call(node, _resolve_links, node)
 
@@ -341,5 +357,5 @@ class Tree:
 
 
 def _resolve_links(node: Node) -> None:
-    for name, path in node._links.items():
-        vars(node)[name] = node._follow_link(name, path)
+    for name, path in node.node_state.links.items():
+        vars(node)[name] = link_target(node, name, path)
