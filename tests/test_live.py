@@ -147,16 +147,16 @@ def test_passwords_reach_no_log_or_output(camera_server, plain, tmp_path):
     )
 
 
-def test_the_camera_asks_for_1080p_and_takes_what_it_gets(monkeypatch, plain):
+def test_a_camera_that_refuses_requests_is_asked_for_less(monkeypatch, plain):
     camera = cameras.Camera("lavfi", "color=blue:size=320x240:rate=30,realtime", "Test camera")
     monkeypatch.setattr(cameras, "list_cameras", lambda: [camera])
     asked, real_open = [], av.open
 
-    def fussy(device, options=None, **others):
-        asked.append(options)
-        if options and "framerate" in options:
+    def fussy(device, container_options=None, **others):
+        asked.append(container_options)
+        if "framerate" in container_options:
             raise av.ArgumentError(22, "Invalid argument")
-        return real_open(device, options=options, **others)
+        return real_open(device, **others)
 
     monkeypatch.setattr(av, "open", fussy)
     picture, _ = play(plain, {"Source.source": "auto"})

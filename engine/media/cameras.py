@@ -1,22 +1,23 @@
 """Finding and opening cameras."""
 
 import sys
-from typing import NamedTuple
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
 
 import av
 from av.container import InputContainer
 
-from engine.media.video import media_errors
+from engine.media import v4l2
+from engine.media.frame import ColorCoding, MediaError, Wants
+from engine.media.video import VideoReader, media_errors
 
-_FULL, _SMALLER, _RATE = (
-    {"video_size": "1920x1080"},
-    {"video_size": "1280x720"},
-    {"framerate": "30"},
-)
-# Over USB 2, only compressed video reaches 1080p at 30 frames a second. Only V4L2 can be told so.
-_MJPEG = {"input_format": "mjpeg"}
-# Some cameras refuse a requested rate and others need one.
-_REQUESTS = (_MJPEG | _FULL | _RATE, _FULL | _RATE, _SMALLER | _RATE, _RATE, _FULL)
+_RATE = {"framerate": str(v4l2.RATE)}
+_SIZES = [{"video_size": f"{width}x{height}"} for width, height in v4l2.USUAL_SIZES]
+# DirectShow refuses what it lacks. Some cameras refuse any requested rate and others need one.
+_REQUESTS = (*(size | _RATE for size in _SIZES), _RATE, _SIZES[0])
+_USB_VIDEO_CODING = ColorCoding(matrix=6)  # BT.601 at every size
+_MOST_DAMAGED_IN_A_ROW = 60
 
 
 class Camera(NamedTuple):
@@ -24,15 +25,55 @@ class Camera(NamedTuple):
     device: str
     description: str
 
-    def open(self) -> InputContainer:
-        """Ask for 1920×1080 at 30, then for less and less."""
+    def open(self, wants: Wants, name: str) -> VideoReader:
+        """In the largest mode up to 1080p that keeps the rate. It waits for the first frame."""
+        with media_errors(name):
+            if self.driver == "v4l2":
+                mode = v4l2.best_mode(self.device)
+                return _V4l2Reader(self._container(mode.options), wants, name, mode.coding)
+            return VideoReader(self._first_accepted(), wants, name, coding=_USB_VIDEO_CODING)
+
+    def _first_accepted(self) -> InputContainer:
         for request in _REQUESTS:
-            try:
-                return av.open(self.device, format=self.driver, options=request, timeout=5)
-            except av.FFmpegError:
-                continue
-        with media_errors(f"camera {self.description}"):
-            return av.open(self.device, format=self.driver, timeout=5)
+            with suppress(av.FFmpegError):
+                return self._container(request)
+        return self._container({})
+
+    def _container(self, request: dict[str, str]) -> InputContainer:
+        # As `options`, a size would reach the MJPEG decoder, which takes a lower frame for a field.
+        return av.open(self.device, format=self.driver, container_options=request, timeout=5)
+
+
+class _V4l2Reader(VideoReader):
+    """Nothing here outlives the camera in its buffers, which are unmapped when it closes."""
+
+    def __init__(
+        self, container: InputContainer, wants: Wants, name: str, coding: ColorCoding
+    ) -> None:
+        super().__init__(container, wants, name, coding=coding)
+        self._lent = cast("Generator[av.Packet[Any]]", container.demux())
+
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
+        damaged = 0
+        for packet in map(_own_copy, self._lent):
+            damaged = damaged + 1 if packet is None else 0
+            if packet is not None:
+                yield packet
+            elif damaged > _MOST_DAMAGED_IN_A_ROW:
+                raise MediaError(f"{self.name}: it sends only damaged frames")
+
+    def close(self) -> None:
+        self._lent.close()
+        super().close()
+
+
+def _own_copy(lent: "av.Packet[Any]") -> "av.Packet[Any] | None":
+    if not lent.size:  # V4L2 empties a corrupt buffer
+        return None
+    copy: av.Packet[Any] = av.Packet(lent.size)
+    memoryview(copy)[:] = memoryview(lent)
+    copy.stream, copy.time_base, copy.pts = lent.stream, lent.time_base, lent.pts
+    return copy
 
 
 def list_cameras() -> list[Camera]:

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -17,6 +18,7 @@ log = logging.getLogger("engine")
 TICKS_A_SECOND = 30
 _FRAMES_AHEAD = 3
 _STALL_SECONDS = 3.0
+_FIRST_FRAME_SECONDS = 10.0
 _LONGEST_RETRY_SECONDS = 2.0
 
 
@@ -144,38 +146,53 @@ class FileFeed(Feed):
         self.ended = True
 
 
+class SourceEndedError(MediaError):
+    """A live source has said that it is over, as opposed to dropping."""
+
+
 class LiveFeed(Feed):
     """The newest frame of a camera or stream, which is opened again whenever it drops."""
 
     live = timed = True
 
-    def __init__(self, reader: Reader, reopen: Callable[[], Reader]) -> None:
-        self._name = reader.name
+    def __init__(
+        self, name: str, connect: Callable[[], Reader], first: Reader | None, endless: bool
+    ) -> None:
+        """With no `first` reader it connects on its own thread, since a camera that is silent
+        cannot be interrupted. Unless it is `endless`, `read` fails if that brings no frame.
+        """
+        self._name, self._endless = name, endless
+        self._on_trial = first is None and not endless
         self._newest: Frame | None = None
+        self._failure, self._over = "", False
         self._arrival = threading.Condition()
         self._closing = threading.Event()
         self._started = self._last_arrival = time.perf_counter()
         self._count = 0
         self._thread = threading.Thread(
-            target=self._run, args=(reader, reopen), name="live source", daemon=True
+            target=self._run, args=(first, connect), name="live source", daemon=True
         )
         self._thread.start()
 
-    def _run(self, first: Reader, reopen: Callable[[], Reader]) -> None:
-        reader: Reader | None = first
+    def _run(self, reader: Reader | None, connect: Callable[[], Reader]) -> None:
         pause = 0.0
         while reader or not self._closing.wait(pause):
-            before = self._count
+            before, over = self._count, False
             try:
-                reader = reader or reopen()
+                reader = reader or connect()
                 self._pump(reader)
                 cause = f"{self._name}: the source ended"
             except MediaError as error:
-                cause = str(error)
+                cause, over = str(error), isinstance(error, SourceEndedError)
             finally:
                 if reader:
                     reader.close()
                 reader = None
+            if self._on_trial or (over and not self._endless):
+                with self._arrival:
+                    self._failure, self._over = "" if over else cause, True
+                    self._arrival.notify()
+                return
             if not self._closing.is_set():
                 self._tell(f"{cause}; reconnecting")
             pause = 0.1 if self._count > before else min(2 * pause + 0.1, _LONGEST_RETRY_SECONDS)
@@ -190,12 +207,12 @@ class LiveFeed(Feed):
                 jump = jump or bool(self._newest and self._newest.jump)
                 elapsed = self._last_arrival - self._started
                 self._newest = replace(frame, index=self._count, time=elapsed, jump=jump)
-                self._count += 1
+                self._count, self._on_trial = self._count + 1, False
                 self._arrival.notify()
             jump = False
             if self.notice:
                 self.notice = ""
-                log.info("%s: receiving frames again", self._name)
+                log.info("%s: receiving frames", self._name)
 
     def _tell(self, notice: str) -> None:
         if notice != self.notice:
@@ -203,13 +220,30 @@ class LiveFeed(Feed):
             log.warning("%s", notice)
 
     def read(self, timeout: float | None = None) -> Frame | None:
+        now = time.perf_counter()
+        end = math.inf if timeout is None else now + timeout
         with self._arrival:
-            self._arrival.wait_for(lambda: self._newest is not None, timeout)
+            while self._newest is None and not self._over:
+                self._notice_silence(now - self._last_arrival)
+                if now >= end:
+                    break
+                self._arrival.wait(min(end - now, _STALL_SECONDS / 4))
+                now = time.perf_counter()
             frame, self._newest = self._newest, None
-        if not self.notice and time.perf_counter() - self._last_arrival > _STALL_SECONDS:
-            self._tell(f"{self._name}: no frames are coming; waiting")
+            if self._failure:
+                raise MediaError(self._failure)
+            self.ended = self._over and frame is None
         return frame
+
+    def _notice_silence(self, seconds: float) -> None:
+        if self._on_trial and seconds > _FIRST_FRAME_SECONDS:
+            raise MediaError(
+                f"{self._name}: no frame came in {_FIRST_FRAME_SECONDS:g} s; check its cable "
+                "and its privacy switch, and close other programs that use it"
+            )
+        if not self.notice and seconds > _STALL_SECONDS:
+            self._tell(f"{self._name}: no frames are coming; waiting")
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(timeout=0.5)  # a stalled read ends by its own timeout
+        self._thread.join(timeout=0.5)  # a stalled read cannot be interrupted

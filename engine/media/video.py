@@ -36,7 +36,6 @@ _MOST_THREADS = 8  # more only hold more frames
 # swscale's quick path makes every picture a level darker.
 _EXACT = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _MISSING_TAIL_SECONDS = 0.5  # headers round their durations
-_MOST_EMPTY_PACKETS = 60  # in a row, from a live source
 
 
 @contextmanager
@@ -109,6 +108,8 @@ class VideoReader:
         if not streams:
             raise MediaError(f"{self._label}: it has no video")
         best = self._container.streams.best("video")
+        if self._container.format.name == "hls":  # variants of one picture
+            best = max(streams, key=lambda stream: stream.width * stream.height)
         stream = next((stream for stream in streams if stream is best), streams[0])
         if stream.codec_context is None:
             raise MediaError(f"{self._label}: FFmpeg has no decoder for its video")
@@ -170,22 +171,17 @@ class VideoReader:
     def _decoded(self, repeats: deque[int]) -> Iterator[tuple[av.VideoFrame, int | None]]:
         # These store no presentation times, so the nth frame shown has the nth packet's time.
         by_turn = self._container.format.name in ("avi", "asf")
-        end, turns, empties = 0.0, deque[int | None](), 0
+        end, turns = 0.0, deque[int | None]()
         for packet in self._packets():
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
                 continue
-            # Only PyAV's closing packet, which has no buffer, may drain the decoder. V4L2 gives
-            # an empty one for each corrupt buffer.
+            # Only PyAV's closing packet, which has no buffer, may drain the decoder.
             if not packet.size and packet.buffer_ptr:
-                empties += 1
                 if self._decoder.name == "theora" and packet.pts is not None:
                     repeats.append(packet.pts)
-                elif empties > _MOST_EMPTY_PACKETS and not (self._path or self.duration):
-                    raise MediaError(f"{self._label}: it sends only damaged frames")
                 continue
-            empties = 0
             if by_turn and packet.size:
                 turns.append(packet.dts)
             try:
