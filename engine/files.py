@@ -1,11 +1,14 @@
 """Where the product's files are, and how files are read and written safely."""
 
+import errno
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from engine import limits
 from engine.errors import EngineError, cause_of
@@ -16,6 +19,10 @@ DATA = _PACKAGE if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent
 SHADERS = DATA / "shaders"
 ASSETS = DATA / "assets"
 SCENES = DATA / "scenes"
+
+
+class NameTaken(EngineError):
+    """A file cannot be written, because another has its name or is about to."""
 
 
 def cache_folder() -> Path:
@@ -39,30 +46,90 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` if the block ends well, and vanishes if not."""
-    # The name is fixed so that the next run clears what a killed run left.
-    scratch = path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.part")
+def write_errors(name: str | Path) -> Iterator[None]:
     try:
+        yield
+    except OSError as error:
+        raise EngineError(f"cannot write {name}: {cause_of(error)}") from None
+
+
+def rename_over(scratch: Path, path: Path) -> None:
+    if os.name == "posix" and path.exists():
+        with suppress(OSError):  # FAT has no modes
+            shutil.copymode(path, scratch)
+    scratch.replace(path)
+
+
+def rename_unless_taken(scratch: Path, path: Path) -> None:
+    """Raises FileExistsError if the name is taken, however lately."""
+    try:
+        path.hardlink_to(scratch)
+    except OSError:
+        # FAT and many shares have no hard links, but can claim a name with an empty file.
+        path.touch(exist_ok=False)
+        try:
+            scratch.replace(path)
+        except OSError:
+            path.unlink()
+            raise
+    scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_file(path: Path, rename: Callable[[Path, Path], None] = rename_over) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block ends well, and vanishes if not.
+
+    A file that the user names as an output goes through `engine.destination` instead.
+    """
+    # The name is fixed so that the next run clears what a killed run left.
+    stem = hashlib.sha256(os.fsencode(path.name.casefold())).hexdigest()[:16]
+    scratch = path.with_name(f".{stem}.part")
+    with write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.unlink(missing_ok=True)
-        scratch.touch(exist_ok=False)
-        # An open handle keeps the inode from being reused, which makes the identity test sound.
-        with scratch.open("r+b") as held:
-            identity = os.fstat(held.fileno())
+        # The lock is a file of its own, because on SMB a lock bars even its holder's other handles.
+        with _sole_writer(path, scratch.with_suffix(".lock")):
+            scratch.unlink(missing_ok=True)
+            scratch.touch(exist_ok=False)
             try:
                 yield scratch
-                os.fsync(held.fileno())
-                if not os.path.samestat(identity, scratch.stat()):
-                    raise EngineError(f"{path}: another process is writing this file")
-                held.close()
-                if os.name == "posix" and path.exists():
-                    shutil.copymode(path, scratch)
-                scratch.replace(path)
+                with scratch.open("r+b") as file:
+                    os.fsync(file.fileno())
+                rename(scratch, path)
             finally:
                 with suppress(OSError):
-                    if os.path.samestat(identity, scratch.stat()):
-                        held.close()
-                        scratch.unlink()
-    except OSError as error:
-        raise EngineError(f"cannot write {path}: {cause_of(error)}") from None
+                    scratch.unlink()
+
+
+@contextmanager
+def _sole_writer(path: Path, lock: Path) -> Iterator[None]:
+    with lock.open("ab") as held:
+        try:
+            _lock(held)
+            ours = os.path.samestat(os.fstat(held.fileno()), lock.stat())
+        except (BlockingIOError, PermissionError, FileNotFoundError):
+            ours = False
+        if not ours:
+            raise NameTaken(f"{path}: another process is writing this file")
+        try:
+            yield
+        finally:
+            if sys.platform == "win32":  # which cannot remove an open file
+                held.close()
+            with suppress(OSError):
+                lock.unlink()
+
+
+def _lock(file: IO[bytes]) -> None:
+    """The system lets go of it when the process ends, however that happens."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP):  # some shares
+                raise

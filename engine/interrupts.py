@@ -1,12 +1,15 @@
-"""Ctrl-C and SIGTERM.
+"""Ctrl-C, SIGTERM and SIGHUP.
 
 An exception at an arbitrary line can leave a lock held or a frame half drawn. So during work
 the first signal is only noted, and acted on between frames. A second one does not wait.
 """
 
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
 
 SCRIPT_MODULE_PREFIX = "script_"
@@ -24,9 +27,20 @@ def _handle(number: int, frame: FrameType | None) -> None:
     _on_first()
 
 
+def _hang_up(terminals: list[int], number: int, frame: FrameType | None) -> None:
+    for descriptor in terminals:
+        if not os.isatty(descriptor):  # it has gone, and printing to it would raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    if not _received:  # a closing terminal and its shell each send one
+        _handle(number, frame)
+
+
 def listen() -> None:
     for kind in (signal.SIGINT, signal.SIGTERM):
         signal.signal(kind, _handle)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
+        signal.signal(signal.SIGHUP, partial(_hang_up, terminals))
 
 
 @contextmanager

@@ -1,17 +1,22 @@
+import io
 import json
+import logging
 import os
 import subprocess
 import sys
 import textwrap
+from contextlib import redirect_stdout
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import av
 import numpy as np
 from PIL import Image
 
-from engine import RECORD, Detections, Node, Tree, load_scene
+from engine import RECORD, Detections, EngineError, Node, Tree, context, load_scene
+from engine.cli import app
 from engine.flow.readout import read_shown
 from engine.run import loop
 from engine.run.clocks import FrameClock
@@ -36,6 +41,24 @@ def engine(*arguments, status=0, env=None, **options):
     assert "Traceback" not in output, output
     assert result.returncode == status, output
     return output
+
+
+def command(*arguments, status=0):
+    """The same in this process, which is much quicker."""
+    log, said = logging.getLogger("engine"), io.StringIO()
+    handler, level = logging.StreamHandler(said), log.level
+    log.addHandler(handler), log.setLevel(logging.INFO)
+    try:
+        context()  # the tests share one, and `play` would open another
+        with redirect_stdout(said), patch("engine.gpu.context.open_context"):
+            result = app(list(map(str, arguments)), standalone_mode=False)
+    except EngineError as error:
+        print(error, file=said)
+        result = 1
+    finally:
+        log.removeHandler(handler), log.setLevel(level)
+    assert result == status, said.getvalue()
+    return said.getvalue()
 
 
 def write(path, text):

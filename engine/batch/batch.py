@@ -1,34 +1,33 @@
 """Running a plan: skipping what is done, going on past failures, and saying what happened."""
 
+import json
 import logging
-import shutil
 import tempfile
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
 
 from engine import interrupts
-from engine.batch.plan import Job, Plan
+from engine.batch.plan import KIND, Job, Plan
 from engine.batch.progress import ProgressDisplay
-from engine.batch.receipts import Receipts
+from engine.batch.recipe import Recipe
 from engine.batch.renderer import FileRender, open_input
-from engine.document.loader import files_read_by, load_scene, protect_inputs
+from engine.destination import Destination, Originals
+from engine.document.loader import files_read_by, load_scene
 from engine.errors import EngineError
-from engine.files import whole_file
+from engine.files import NameTaken
 from engine.gpu.reuse import reusing
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
+from engine.receipts import EMPTY, Receipt, receipt_for
+from engine.run import detections_output
+from engine.run.detections_output import StreamClosed, Write, detections_file, detections_to
 from engine.run.loop import Output
-from engine.run.outputs import detections_to
 from engine.tree.failures import explain
-
-if TYPE_CHECKING:
-    from engine.flow.detections_file import DetectionsFile
 
 log = logging.getLogger("engine")
 
@@ -52,69 +51,104 @@ class Batch:
     settings: Mapping[str, str]
     encoding: Encoding
     overwrite: bool = False
-    detections: Path | None = None
+    detections: Path | Write | None = None
+    """A file, or a stream that takes each line as its frame ends."""
 
     def run(self, plan: Plan, progress: ProgressDisplay) -> Outcome:
         inputs = files_read_by(load_scene(self.scene, self.settings))
-        protect_inputs(inputs, [*(job.output for job in plan.jobs), self.detections])
-        self._receipts = Receipts((self.settings, self.encoding), inputs)
-        self._outcome, self._input_count = Outcome(), len(plan.jobs)
+        self._originals = Originals([*inputs, *(job.source for job in plan.jobs)])
+        for job in plan.jobs:
+            self._originals.protect(job.output)
+        self._recipe = Recipe((self.settings, self.encoding), inputs)
+        self._outcome, self._plan = Outcome(), plan
         for problem in plan.unreadable:
             self._fail(problem)
-        earlier = self._earlier_detections()
-        jobs = [job for job in plan.jobs if self._is_wanted(job, earlier)]
         with ExitStack() as stack:
-            self._log: IO[str] | None = None
-            if self.detections and jobs:
-                scratch = stack.enter_context(whole_file(self.detections))
-                stack.callback(self._receipts.add, scratch)
-                self._log = stack.enter_context(scratch.open("w", encoding="utf-8"))
-                if earlier:
-                    redone = {job.name for job in jobs}
-                    for source in earlier.sources:
-                        if source not in redone:
-                            self._log.writelines(earlier.text_of(source))
+            self._log: Write | None = None
+            if isinstance(self.detections, Path):
+                destination = self._detections_file(self.detections)
+                self._log = stack.enter_context(detections_file(destination))
+            logged = {source for source, _ in self._earlier_lines()}
+            jobs = [job for job in plan.jobs if self._is_wanted(job, logged)]
+            redone = {job.name for job in jobs}
+            self._keep_lines(logged - redone if jobs else set())
+            stack.enter_context(interrupts.deferred())
             try:
-                with interrupts.deferred():
-                    self._render_all(jobs, progress)
+                self._render_all(jobs, progress)
             except KeyboardInterrupt:
                 self._outcome.interrupted = True
-            if self._log and not self._outcome.written:
-                with suppress(_NothingWritten), stack:
-                    raise _NothingWritten
+            except StreamClosed as closed:
+                self._fail(str(closed))
+            self._keep_lines((logged & redone) - {job.name for job in self._outcome.written})
         return self._outcome
 
-    def _earlier_detections(self) -> "DetectionsFile | None":
-        if not self.detections or not self.detections.exists() or self.overwrite:
-            return None
-        if not self._receipts.has(self.detections):
-            raise EngineError(
-                f"{self.detections} exists, and was edited or made with other settings; "
-                "add --overwrite to replace it"
-            )
-        from engine.flow.detections_file import DetectionsFile
+    def _detections_file(self, path: Path) -> Destination:
+        receipt = self._recipe.receipt(detections_output.KIND)
 
-        return DetectionsFile(self.detections)
+        def replaces(found: Receipt) -> bool:
+            return found in (EMPTY, receipt) or (self.overwrite and found.kind == receipt.kind)
 
-    def _is_wanted(self, job: Job, earlier: "DetectionsFile | None") -> bool:
-        if self.overwrite or not job.output.exists():
-            return True
-        if not self._receipts.has(job.source, job.output):
-            self._fail(
-                f"{job.output} exists, and was not made from this input with this scene and these "
-                "settings; it is left as it is. Add --overwrite to replace it"
+        if (found := receipt_for(path)) and found.kind == receipt.kind and not replaces(found):
+            refusal = "was made with other settings; add --overwrite to replace it"
+        else:
+            refusal = (
+                "was edited or is not a detection file that the engine wrote, so even "
+                "--overwrite leaves it; give --detections another name"
             )
+        return Destination(
+            path, refusal, replaces, self._originals, receipt=receipt, irreplaceable=True
+        )
+
+    def _earlier_lines(self) -> Iterator[tuple[str, bytes]]:
+        """Each line, with its source, of the detections that this command wrote before."""
+        if self.overwrite or not isinstance(self.detections, Path):
+            return
+        if self._recipe.made(receipt_for(self.detections), detections_output.KIND):
+            with self.detections.open("rb") as file:
+                yield from ((json.loads(line)["source"], line) for line in file)
+
+    def _keep_lines(self, sources: set[str]) -> None:
+        if self._log and sources:
+            for source, line in self._earlier_lines():
+                if source in sources:
+                    self._log(line)
+
+    def _output_file(self, job: Job) -> Destination:
+        def replaces(found: Receipt) -> bool:
+            if self.overwrite:
+                return found.kind == KIND
+            return self._recipe.made(found, KIND, job.source)
+
+        refusal = "was not made from this input with this scene and these settings; it is left "
+        if among_inputs := self._plan.is_among_inputs(job.output):
+            refusal += "as it is. In an input folder, --overwrite replaces only earlier results"
+        else:
+            refusal += "as it is. Add --overwrite to replace it"
+        overwrite = self.overwrite and not among_inputs
+        return Destination(job.output, refusal, replaces, self._originals, overwrite)
+
+    def _is_wanted(self, job: Job, logged: set[str]) -> bool:
+        try:
+            self._output_file(job).check()
+        except NameTaken as error:
+            self._fail(str(error))
             return False
-        if self.detections and not (earlier and job.name in earlier.sources):
+        if self.overwrite or (self.detections and job.name not in logged):
+            return True
+        if not self._recipe.made(receipt_for(job.output), KIND, job.source):
             return True
         self._outcome.skipped.append(job)
         return False
 
-    def _fail(self, problem: str, job: Job | None = None) -> None:
-        if job and str(job.source) not in problem:
+    def _fail_job(self, error: Exception, job: Job) -> None:
+        problem = explain(error)
+        if str(job.source) not in problem:
             problem = f"{job.source}: {problem}"
-        if job and job.output.exists():
+        if job.output.exists() and not isinstance(error, NameTaken):
             problem += f"\n  {job.output} is from an earlier run"
+        self._fail(problem)
+
+    def _fail(self, problem: str) -> None:
         self._outcome.failed.append(problem)
         log.error("%s", problem)
 
@@ -133,8 +167,10 @@ class Batch:
                         feed = opened.pop(job, None) or open_input(job)
                         finishing.append(self._render(job, feed, savers, progress))
                         overlapped = _OVERLAPPED_FILES * _is_small_picture(job)
+                    except StreamClosed:
+                        raise
                     except Exception as error:  # whatever one file does, the rest go on
-                        self._fail(explain(error), job)
+                        self._fail_job(error, job)
                         overlapped = 0
                     while len(finishing) > overlapped:
                         finishing.popleft()()
@@ -152,30 +188,34 @@ class Batch:
         with ExitStack() as stack:
             stack.callback(feed.close)
             progress.begin(job, feed.reader.count)
-            scratch = stack.enter_context(whole_file(job.output))
-            render = stack.enter_context(closing(FileRender(job, feed, scratch, self.encoding)))
+            # A file's lines wait here, so that one that fails leaves none.
+            lines = stack.enter_context(tempfile.SpooledTemporaryFile(1 << 20))
+            writing, destination = stack.enter_context(ExitStack()), self._output_file(job)
+            scratch = writing.enter_context(destination.whole())
+            render = writing.enter_context(closing(FileRender(job, feed, scratch, self.encoding)))
             outputs: list[Output] = [lambda *_: progress.frame()]
-            # Lines wait here, so that a file that fails leaves none.
-            lines = stack.enter_context(
-                tempfile.SpooledTemporaryFile(1 << 20, "w+", encoding="utf-8")
-            )
-            if self._log:
-                outputs.append(detections_to(lines))
+            if self.detections:
+                stream = self.detections if callable(self.detections) else None
+                outputs.append(detections_to(stream or lines.write))
             # A fresh tree for each file, so that no result depends on the order of the batch.
-            render.draw(load_scene(self.scene, self.settings), outputs, self._input_count)
+            render.draw(load_scene(self.scene, self.settings), outputs, len(self._plan.jobs))
             saved: Future[None] = savers.submit(render.finish)
             unfinished = stack.pop_all()
 
         def commit() -> None:
             try:
                 with unfinished:
-                    saved.result()
-                    self._receipts.add(job.source, scratch, also_used=render.files_used)
+                    with writing:
+                        saved.result()
+                        destination.receipt = self._recipe.receipt(
+                            KIND, job.source, also_used=render.files_used
+                        )
                     if self._log:
                         lines.seek(0)
-                        shutil.copyfileobj(lines, self._log)
+                        for line in lines:
+                            self._log(line)
             except Exception as error:
-                self._fail(explain(error), job)
+                self._fail_job(error, job)
                 return
             self._outcome.written.append(job)
             self._outcome.frames += render.frames
@@ -183,10 +223,6 @@ class Batch:
                 self._outcome.reports[job.name] = render.reports
 
         return commit
-
-
-class _NothingWritten(Exception):
-    """Discards the new detections file, which would otherwise replace an old one with less."""
 
 
 def _is_small_picture(job: Job) -> bool:

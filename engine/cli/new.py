@@ -12,6 +12,7 @@ from engine.errors import EngineError
 
 def new(folder: Annotated[Path, typer.Argument(help="Where to make the project.")]) -> None:
     """Make a working project: a scene, a script and a shader."""
+    from engine.destination import Destination
     from engine.document.reference import json_schema
     from engine.files import ASSETS
 
@@ -19,9 +20,8 @@ def new(folder: Annotated[Path, typer.Argument(help="Where to make the project."
     files["scene.schema.json"] = json.dumps(json_schema(), indent=1).encode()
     if taken := [name for name in sorted(files) if (folder / name).exists()]:
         raise EngineError(f"{folder} already holds {', '.join(taken)}; nothing was written")
-    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        (folder / name).write_bytes(content)
+        Destination(folder / name).claim().write_bytes(content)
     quote = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     typer.echo(f"Made {', '.join(sorted(files))}. Now run:")
     typer.echo(f"  engine play {quote([str(folder / 'scene.yaml')])}")

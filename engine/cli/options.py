@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +12,8 @@ Settings = Annotated[
     typer.Option("--set", metavar="NODE.PROPERTY=VALUE", help="Set a property. May be repeated."),
 ]
 DetectionsPath = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write each frame's faces as JSON Lines.")
+    str | None,
+    typer.Option(metavar="FILE", help="Write each frame's faces as JSON Lines; - prints them."),
 ]
 
 

@@ -7,11 +7,12 @@ import typer
 
 from engine import interrupts
 from engine.cli.options import DetectionsPath, Scene, Settings, parse_settings
+from engine.destination import Destination, Originals, real_path
 from engine.errors import EngineError
-from engine.files import SCENES, whole_file
+from engine.files import SCENES
+from engine.receipts import EMPTY, Receipt
 
 if TYPE_CHECKING:
-    from engine.batch.receipts import Receipts
     from engine.tree.node import Node
 
 log = logging.getLogger("engine")
@@ -41,27 +42,37 @@ def play(
     from engine.gpu.context import open_context
     from engine.run import loop, outputs
     from engine.run.clocks import FrameClock, WallClock
+    from engine.run.detections_output import (
+        StreamClosed,
+        detections_file,
+        detections_target,
+        detections_to,
+    )
     from engine.tree.tree import Tree
 
-    path, overrides = find_scene(scene), parse_settings(settings)
-    root = load_scene(path, overrides)
-    if source is not None:
-        _point_at(root, source)
-    _check_outputs(root, screenshot, detections, record)
-    live: list[outputs.LiveOutput] = [outputs.Recording(record)] if record else []
-    live += [outputs.VirtualCameraOutput()] if virtual_camera else []
-
-    open_context(None if headless else f"{path.name} - Facestage")
     with ExitStack() as stack:
+        lines = stack.enter_context(detections_target(detections))
+        path, overrides = find_scene(scene), parse_settings(settings)
+        root = load_scene(path, overrides)
+        if source is not None:
+            _point_at(root, source)
+        lines_path = lines if isinstance(lines, Path) else None
+        _check_distinct(screenshot, lines_path, record)
+        if screenshot:
+            outputs.screenshot_file(screenshot, root, _originals(root)).check()
+        # Closed as soon as the run ends, so that no later failure can cost the detections.
+        logging_faces = stack.enter_context(ExitStack())
+        if lines_path:
+            lines = logging_faces.enter_context(detections_file(_lines_file(lines_path, root)))
+        live: list[outputs.LiveOutput] = [outputs.Recording(record)] if record else []
+        live += [outputs.VirtualCameraOutput()] if virtual_camera else []
+
+        open_context(None if headless else f"{path.name} - Facestage")
         tree = stack.enter_context(Tree(root))
         tree.looping = not headless
         sinks: list[loop.Output] = [stack.enter_context(output) for output in live]
-        if detections:
-            scratch = stack.enter_context(whole_file(detections))
-            stack.callback(_receipts().add, scratch)
-            sinks.append(
-                outputs.detections_to(stack.enter_context(scratch.open("w", encoding="utf-8")))
-            )
+        if callable(lines):
+            sinks.append(detections_to(lines))
         clock: FrameClock | WallClock = WallClock(drop_late=not headless or bool(live))
         if headless:
             tree.start()
@@ -78,16 +89,23 @@ def play(
             sinks.append(preview)
         try:
             with interrupts.deferred(tree.quit):
-                done = loop.run(tree, clock, sinks, frames)
+                loop.run(tree, clock, sinks, frames)
+                logging_faces.close()
+        except KeyboardInterrupt:
+            logging_faces.close()
+            raise
+        except StreamClosed as closed:
+            log.info("%s", closed)
         except EngineError:
             tree.picture.canvas.clear()
             for output in live:
                 with suppress(EngineError):
                     output(tree, False)
             raise
-        if screenshot and done:
-            outputs.save_screenshot(tree, screenshot)
-            log.info("saved %s", screenshot)
+        if screenshot and tree.picture.serial:
+            # The scene may have been changed in the window, so the rule is put to it again.
+            destination = outputs.screenshot_file(screenshot, tree.root, _originals(tree.root))
+            log.info("saved %s", outputs.save_screenshot(tree, destination))
         failed = bool(tree.errors)
     raise typer.Exit(int(failed))
 
@@ -100,31 +118,24 @@ def _point_at(root: "Node", source: str) -> None:
     node.point_at(source)
 
 
-def _check_outputs(
-    root: "Node", screenshot: Path | None, detections: Path | None, record: Path | None
-) -> None:
-    from engine.document.loader import files_read_by, protect_inputs
-
-    if screenshot:
-        from engine.media.picture_writer import check_picture_name
-
-        check_picture_name(screenshot)
-    named = [path for path in (screenshot, detections, record) if path]
-    if len({path.resolve() for path in named}) < len(named):
+def _check_distinct(*outputs: Path | None) -> None:
+    named = [real_path(path) for path in outputs if path]
+    if len(set(named)) < len(named):
         raise EngineError("--screenshot, --detections and --record each need a file of their own")
-    protect_inputs(files_read_by(root), named)
-    if (
-        detections
-        and detections.is_file()
-        and detections.stat().st_size
-        and not _receipts().has(detections)
-    ):
-        raise EngineError(
-            f"{detections} exists, and was edited or not made by play; remove it first"
-        )
 
 
-def _receipts() -> "Receipts":
-    from engine.batch.receipts import Receipts
+def _originals(root: "Node") -> Originals:
+    from engine.document.loader import files_read_by
 
-    return Receipts("play", ())
+    return Originals(files_read_by(root))
+
+
+def _lines_file(path: Path, root: "Node") -> Destination:
+    from engine.run.detections_output import KIND
+
+    receipt = Receipt(KIND, "play")
+    refusal = "was edited or not made by play; remove it, or choose another name"
+    replaces = (EMPTY, receipt).__contains__
+    return Destination(
+        path, refusal, replaces, _originals(root), receipt=receipt, irreplaceable=True
+    )

@@ -1,5 +1,6 @@
 import time
 from collections.abc import Iterator, Sequence, Sized
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,7 +23,7 @@ def render(
     detections: DetectionsPath = None,
     no_audio: Annotated[bool, typer.Option("--no-audio", help="Leave the sound out.")] = False,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace existing outputs.")
+        bool, typer.Option("--overwrite", help="Replace existing files at OUT, but no original.")
     ] = False,
     codec: Annotated[
         str | None, typer.Option(help="h264, hevc, vp9, av1, prores, ffv1, or an encoder: libx264.")
@@ -37,13 +38,15 @@ def render(
     from engine.batch.progress import ProgressDisplay
     from engine.document.loader import find_scene
     from engine.media.encoders import Encoding
+    from engine.run.detections_output import detections_target
 
     encoding = Encoding(codec, quality, preset, audio=not no_audio)
-    batch = Batch(find_scene(scene), parse_settings(settings), encoding, overwrite, detections)
-    plan = plan_jobs(inputs, out, detections)
-    with ProgressDisplay() as progress:
-        outcome = batch.run(plan, progress)
-    typer.echo("\n".join(_summary(plan, outcome, time.monotonic() - began)))
+    with detections_target(detections) as lines:
+        batch = Batch(find_scene(scene), parse_settings(settings), encoding, overwrite, lines)
+        plan = plan_jobs(inputs, out, lines if isinstance(lines, Path) else None)
+        with ProgressDisplay() as progress:
+            outcome = batch.run(plan, progress)
+        typer.echo("\n".join(_summary(plan, outcome, time.monotonic() - began)))
     raise typer.Exit(130 if outcome.interrupted else int(bool(outcome.failed)))
 
 
@@ -57,6 +60,9 @@ def _summary(plan: "Plan", outcome: "Outcome", seconds: float) -> Iterator[str]:
     if plan.passed_over:
         names = _some([path.name for path in plan.passed_over])
         yield f"Passed over, as neither pictures nor videos: {names}"
+    if plan.left_over:
+        names = _some([str(path) for path in plan.left_over])
+        yield f"In the output folder from another run, and left as they are: {names}"
     if outcome.interrupted:
         yield "Interrupted. Run the same command again to do the rest."
     counts = [f"{len(outcome.written)} written"]

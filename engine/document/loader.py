@@ -277,12 +277,6 @@ def files_read_by(root: Node) -> set[Path]:
     return {file for file in files if file.exists()}
 
 
-def protect_inputs(inputs: set[Path], outputs: Sequence[Path | None]) -> None:
-    for path in filter(None, outputs):
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise EngineError(f"{path} is one of the scene's inputs, and is never overwritten")
-
-
 def files_named_by(node: Node) -> Iterator[Path]:
     for name, prop in node.properties.items():
         value = getattr(node, name)

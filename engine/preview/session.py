@@ -4,10 +4,10 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
+from engine.destination import Destination, under_free_name
 from engine.errors import EngineError, redact
 from engine.preview.reload import Reloader
 from engine.preview.save import save_values
@@ -108,8 +108,9 @@ class Session:
             self.clock.seek(self.tree.feed, seconds)
 
     def screenshot(self) -> None:
-        path = self._new_file(".png")
-        save_screenshot(self.tree, path)
+        path = under_free_name(
+            self._new_file(".png"), lambda path: save_screenshot(self.tree, Destination(path))
+        )
         self.say(f"saved {path}")
 
     def toggle_recording(self) -> None:
@@ -118,13 +119,11 @@ class Session:
             recording.close()
             self.say(f"saved {recording.path}")
         else:
-            self.recording = Recording(self._new_file(".mp4"))
+            self.recording = under_free_name(self._new_file(".mp4"), Recording)
             self.say(f"recording to {self.recording.path}")
 
     def _new_file(self, suffix: str) -> Path:
-        stem = f"{self.scene.stem}-{datetime.now():%Y%m%d-%H%M%S}"
-        names = (Path(f"{stem}{f'-{n}' * (n > 1)}{suffix}") for n in count(1))
-        return next(path for path in names if not path.exists())
+        return Path(f"{self.scene.stem}-{datetime.now():%Y%m%d-%H%M%S}{suffix}")
 
     def play_file(self, path: str) -> None:
         if (source := main_source(self.tree.root)) is None:

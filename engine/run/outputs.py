@@ -2,16 +2,18 @@
 
 import logging
 import time
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
+from engine.destination import Destination, Originals
 from engine.errors import EngineError, suggest
-from engine.files import whole_file
 from engine.flow.readout import Readout, Writer, read_shown
 from engine.gpu.context import context
 from engine.media.frame import Frame
-from engine.run.loop import Output
+from engine.receipts import EMPTY, Receipt
+from engine.tree.node import Node
 from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
@@ -19,23 +21,28 @@ log = logging.getLogger("engine")
 _RECORDABLE = (".mp4", ".mov", ".mkv", ".webm", ".ts")
 
 
-def save_screenshot(tree: Tree, path: Path) -> None:
+def screenshot_file(path: Path, root: Node, originals: Originals) -> Destination:
+    """It replaces an earlier screenshot, unless that had a mask and this one has none."""
+    from engine.media.picture_writer import check_picture_name
+
+    check_picture_name(path)
+    plain = Receipt("screenshot")
+    masked = any(node.conceals and node.enabled for node in root.walk())
+    receipt = Receipt("masked screenshot") if masked else plain
+    what = "an earlier screenshot" if masked else "an earlier screenshot of a scene with no mask"
+    refusal = f"was edited or is not {what}; remove it, or choose another name"
+    replaces = (EMPTY, plain, receipt).__contains__
+    return Destination(path, refusal, replaces, originals, receipt=receipt)
+
+
+def save_screenshot(tree: Tree, destination: Destination) -> Path:
     from engine.media.picture_writer import PictureWriter
 
-    with whole_file(path) as scratch:
-        writer = PictureWriter(path, scratch)
+    with destination.whole() as scratch:
+        writer = PictureWriter(destination.path, scratch)
         writer.write([read_shown(tree.picture)], tree.picture.frame)
         writer.finish()
-
-
-def detections_to(file: IO[str]) -> Output:
-    from engine.flow.detections_file import format_line
-
-    def write(tree: Tree, new: bool) -> None:
-        if new:
-            file.write(format_line(tree.picture.frame, tree.records))
-
-    return write
+    return destination.path
 
 
 class LiveOutput:
@@ -80,17 +87,28 @@ class Recording(LiveOutput):
         super().__init__()
         if path.suffix.lower() not in _RECORDABLE:
             raise EngineError(f"cannot record to {path}{suggest(path.suffix, _RECORDABLE)}")
-        if path.exists():
-            raise EngineError(f"{path} exists, and a recording never replaces a file")
         self.path = path
+        self._destination = Destination(path, "a recording never replaces a file")
+        self._destination.check()
+        self._file: Path | None = None
 
     def open(self, first: Frame) -> Writer:
         from engine.media.encoders import Encoding
         from engine.media.video_writer import VideoTarget, VideoWriter
 
         hardware = not context().software
-        target = VideoTarget(self.path, self.path, Encoding(), Fraction(30), hardware, live=True)
+        self._file = self._destination.claim()  # it is written in place, to play after a kill
+        target = VideoTarget(self.path, self._file, Encoding(), Fraction(30), hardware, live=True)
         return VideoWriter(target, first)
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            file, self._file = self._file, None
+            with suppress(OSError):
+                if file and not file.stat().st_size:
+                    file.unlink()
 
 
 class VirtualCameraOutput(LiveOutput):
