@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from engine import DetectionsFile, EngineError, Frame
-from engine.flow.detections_file import format_line
+from engine.flow.detections_line import format_line
 from helpers import (
     SOLID,
     decoded,
@@ -100,7 +100,7 @@ def test_fuzzed_detection_files_are_read_or_refused(tmp_path):
             )
         )
         try:
-            found = DetectionsFile(path).records(Frame((1, 1), source="a", index=1))
+            found = DetectionsFile(path).records(Frame((99, 99), source="a", index=1))
         except EngineError as error:
             assert str(error).startswith(f"{path}:")
         else:

@@ -1,88 +1,20 @@
-"""Detections as JSON Lines, a line for every frame."""
+"""Playing back a detection file, which has a line for every frame."""
 
 import bisect
-import json
-from collections.abc import Iterator, KeysView
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
 from unicodedata import normalize
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from engine import limits
 from engine.errors import EngineError, cause_of, suggest
-from engine.flow.detections import RECORD, Flag, Records
+from engine.flow.detections import RECORD, Records
+from engine.flow.detections_line import Line, parse_line
+from engine.media.feeds import TICKS_A_SECOND
 from engine.media.frame import Frame
 
-_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
-_Box = tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]
-_Landmarks = Annotated[list[tuple[_Coordinate, _Coordinate]], Field(min_length=5, max_length=5)]
 _SAME_TIME = 0.002
-
-
-def format_line(frame: Frame, records: Records) -> str:
-    faces = []
-    columns = [
-        records[name].astype(float).round(2).tolist() for name in ("box", "cover", "landmarks")
-    ]
-    columns += [records[name].tolist() for name in ("score", "id", "flags")]
-    for box, cover, landmarks, score, number, flags in zip(*columns, strict=True):
-        face: dict[str, Any] = {"box": box, "score": round(score, 4)}
-        if flags & Flag.HAS_LANDMARKS:
-            face["landmarks"] = landmarks
-        if number:
-            face["id"] = number
-        if number and not flags & Flag.CERTAIN:
-            face["uncertain"] = True
-        if flags & Flag.BRIDGED:
-            face["bridged"] = True
-        if cover != box:
-            face["cover"] = cover
-        faces.append(face)
-    line = {
-        "source": frame.source,
-        "frame": frame.index,
-        "time": round(frame.time, 6),
-        "size": frame.size,
-        "faces": faces,
-    }
-    return json.dumps(line, ensure_ascii=not frame.source.isprintable()) + "\n"
-
-
-class _Face(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-    box: _Box
-    score: Annotated[float, Field(ge=0, le=1)] = 1.0
-    landmarks: _Landmarks | None = None
-    id: Annotated[int, Field(ge=1, lt=2**31)] | None = None
-    uncertain: bool = False
-    bridged: bool = False
-    cover: _Box | None = None
-
-    @field_validator("box", "cover")
-    @classmethod
-    def _corners_in_order(cls, box: _Box | None) -> _Box | None:
-        if box and (box[2] < box[0] or box[3] < box[1]):
-            raise ValueError("a box is x1, y1, x2, y2, not x, y, width, height")
-        return box
-
-    def record(self) -> tuple[Any, ...]:
-        box, old = self.box, self.cover or self.box
-        # A box that was moved by hand must be covered, whatever the old cover says.
-        cover = (*map(min, box[:2], old[:2]), *map(max, box[2:], old[2:]))
-        flags = Flag.HAS_LANDMARKS * bool(self.landmarks) | Flag.BRIDGED * self.bridged
-        flags |= Flag.CERTAIN * bool(self.id and not self.uncertain)
-        return box, cover, self.landmarks or 0, self.score, self.id or 0, flags, 0, 0
-
-
-class _Line(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-    source: str
-    frame: Annotated[int, Field(ge=0)]
-    time: Annotated[float, Field(allow_inf_nan=False)] | None = None
-    size: tuple[int, int] | None = None
-    faces: Annotated[list[_Face], Field(max_length=limits.DETECTIONS)]
 
 
 class DetectionsFile:
@@ -93,20 +25,32 @@ class DetectionsFile:
         self.has_ids = False
         self._places: dict[str, dict[int, tuple[int, int]]] = {}
         self._times: dict[str, list[tuple[float, int]]] = {}
+        self._clock_offsets: dict[str, float] = {}
+        """How far the file's times are from the footage's, whose clock may start anywhere."""
+        edited: dict[str, int] = {}
         for number, offset, text in self._lines():
             line = self._parse(number, text)
             places = self._places.setdefault(line.source, {})
             if line.frame in places:
                 raise EngineError(
                     f"{path}:{number}: frame {line.frame} of {line.source} is already on line "
-                    f"{places[line.frame][0]}; put all its faces on one line"
+                    f"{places[line.frame][0]}; put all its faces on one line. If play looped "
+                    "or went back, keep only one pass"
                 )
             places[line.frame] = (number, offset)
             if line.time is not None:
                 self._times.setdefault(line.source, []).append((line.time, line.frame))
             self.has_ids |= any(face.id for face in line.faces)
+            if any(face.typed for face in line.faces):
+                edited.setdefault(line.source, number)
         for times in self._times.values():
             times.sort()
+        whole = [source for source, places in self._places.items() if 0 in places]
+        for source, number in edited.items():
+            if whole and 0 not in self._places[source]:  # no footage would ever ask for it
+                raise EngineError(
+                    f"{path}:{number}: '{source}' has no line for frame 0{suggest(source, whole)}"
+                )
 
     def _lines(self, number: int = 1, offset: int = 0) -> Iterator[tuple[int, int, str]]:
         try:
@@ -126,45 +70,74 @@ class DetectionsFile:
         except OSError as error:
             raise EngineError(f"{self.path}: {cause_of(error)}") from None
 
-    def _parse(self, number: int, text: str) -> _Line:
+    def _parse(self, number: int, text: str, size: tuple[int, int] | None = None) -> Line:
         try:
-            return _Line.model_validate_json(text)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "each frame is one JSON object on one line"
-            raise EngineError(f"{self.path}:{number}: {where}: {first['msg']}") from None
+            return parse_line(text, size)
+        except ValueError as error:
+            raise EngineError(f"{self.path}:{number}: {error}") from None
 
-    @property
-    def sources(self) -> KeysView[str]:
-        return self._places.keys()
-
-    def text_of(self, source: str) -> Iterator[str]:
-        return (next(self._lines(*place))[2] for place in self._places[source].values())
+    def _line_at(self, source: str, index: int, size: tuple[int, int]) -> tuple[int, Line]:
+        number, _, text = next(self._lines(*self._places[source][index]), (0, 0, ""))
+        line = self._parse(number, text, size)
+        if (line.source, line.frame) != (source, index):
+            raise EngineError(f"{self.path}: it changed while it was being played")
+        return number, line
 
     def records(self, frame: Frame) -> Records:
         source = self._source_named(frame.source)
-        index = 0 if frame.still else frame.index
-        if not frame.counted:
-            times = self._times.get(source, [])
-            at = bisect.bisect_left(times, (frame.time - _SAME_TIME, 0))
-            index = (
-                times[at][1] if at < len(times) and times[at][0] < frame.time + _SAME_TIME else -1
-            )
+        index = 0 if frame.still else frame.index if frame.counted else self._at_time(source, frame)
         if index not in self._places[source]:
-            raise EngineError(
-                f"{self.path}: no line for frame {frame.index} of {source}; "
-                'a frame with no faces needs a line with "faces": []'
-            )
-        number, _, text = next(self._lines(*self._places[source][index]), (0, 0, ""))
-        line = self._parse(number, text)
-        if (line.source, line.frame) != (source, index):
-            raise EngineError(f"{self.path}: it changed while it was being played")
+            raise self._missing(source, frame)
+        number, line = self._line_at(source, index, frame.size)
         if line.size and line.size != frame.size:
             raise EngineError(
                 f"{self.path}:{number}: its faces are placed in a picture of {line.size[0]}×"
                 f"{line.size[1]}, and {frame.source} is {frame.size[0]}×{frame.size[1]}"
             )
+        if frame.counted and line.time is not None:
+            self._clock_offsets[source] = line.time - frame.time
+        if frame.still and frame.index == 0:
+            self._check_still(source, frame)
         return np.array([face.record() for face in line.faces], RECORD)
+
+    def _at_time(self, source: str, frame: Frame) -> int:
+        times, time = self._times.get(source, []), frame.time + self._clock_offsets.get(source, 0)
+        at = bisect.bisect_left(times, (time - _SAME_TIME, 0))
+        return times[at][1] if at < len(times) and times[at][0] < time + _SAME_TIME else -1
+
+    def _missing(self, source: str, frame: Frame) -> EngineError:
+        places = self._places[source]
+        nearest = max((index for index in places if index < frame.index), default=min(places))
+        if not frame.counted and source not in self._times:
+            advice = 'to seek, each line needs its "time"'
+        elif frame.index > max(places):
+            advice = "the file ends here and the footage goes on, so detect again in this footage"
+        else:
+            advice = 'a frame with no faces needs a line with "faces": []'
+        where = f"{self.path}:{places[nearest][0]}"
+        return EngineError(f"{where}: no line for frame {frame.index} of {source}; {advice}")
+
+    def check_end(self, last: Frame) -> None:
+        """Refuse lines beyond the footage's last frame, since all its faces may be out of step."""
+        if last.counted and not last.still:
+            source = self._source_named(last.source)
+            if beyond := [index for index in self._places[source] if index > last.index]:
+                raise EngineError(
+                    f"{self.path}:{self._places[source][min(beyond)][0]}: {last.source} has no "
+                    f"frame {min(beyond)}: it ends at {last.index}, counting from 0. If it is "
+                    "another cut of the footage, detect again"
+                )
+
+    def _check_still(self, source: str, frame: Frame) -> None:
+        """`play` repeats a still, and writes a line each time. Any other line would be ignored."""
+        for index in sorted(self._places[source].keys() - {0}):
+            number, line = self._line_at(source, index, frame.size)
+            on_time = abs((line.time or 0) - index / TICKS_A_SECOND) < _SAME_TIME
+            if not on_time or any(face.typed for face in line.faces):
+                raise EngineError(
+                    f"{self.path}:{number}: {frame.source} is a still, and has no frame {index}; "
+                    "put all its faces on the line for frame 0"
+                )
 
     def _source_named(self, name: str) -> str:
         """A file from a folder's batch may be played alone, so long as its name is unique."""

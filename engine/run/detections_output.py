@@ -26,7 +26,7 @@ class _NoLines(Exception):
 
 
 def detections_to(write: Write) -> Output:
-    from engine.flow.detections_file import format_line
+    from engine.flow.detections_line import format_line
 
     def send(tree: Tree, new: bool) -> None:
         if new:

@@ -103,6 +103,11 @@ class FaceDetectorNode(Node):
         self._detect(future, found)
         return lambda: self._scouted.setdefault(future.frame.index, found.with_weak())
 
+    def destroy(self) -> None:
+        feed = self.tree.feed
+        if self._file and feed and feed.ended and self._found.belong_to(self.tree.picture):
+            self._file.check_end(self.tree.picture.frame)
+
     def describe(self) -> str:
         if self._file:
             return f"playing back {self._file.path.name}"
