@@ -125,7 +125,7 @@ def test_damaged_files_are_named_and_the_rest_go_on(album, plain, tmp_path):
     assert files(tmp_path / "out") == sorted(NAMES)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_an_interrupted_render_leaves_no_output(album, plain, tmp_path, how):
     write(tmp_path / "slow.py", SLOW)
     command = [

@@ -287,6 +287,15 @@ def test_standard_output_gets_only_lines_and_gets_them_at_once(start, status):
     assert not [*hidden_files(), *Path().glob("-"), *Path().glob("o.mp4")]
 
 
+def test_a_file_that_is_standard_output_is_streamed_to_and_no_input_is_skipped():
+    command(*RENDER)
+    with write(Path("log"), '{"frame": "earlier"}\n').open("a") as log:
+        pipes = {"stdout": log, "stderr": subprocess.PIPE, "text": True}
+        said = subprocess.run([*ENGINE, *RENDER, "--detections", "log"], check=True, **pipes).stderr
+    assert "1 written" in said
+    assert [line["frame"] for line in lines(Path("log"))] == ["earlier", 0, 1, 2]
+
+
 @pytest.mark.parametrize("in_script", [False, True])
 def test_a_closed_terminal_leaves_whole_files(in_script):
     pause = "; self.tree.frame_count == 2 and time.sleep(60)" * in_script
