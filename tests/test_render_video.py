@@ -68,6 +68,10 @@ def test_every_frame_keeps_its_timestamp(render, tmp_path, timing):
         ("avi", "mp2", "o.avi", "mp2"),
         ("avi", "pcm_u8", "o.flv", "aac"),
         ("mkv", "ac3", "o.avi", "mp3"),
+        ("mkv", "libopus", "o.mov", "aac"),
+        ("mkv", "flac", "o.mov", "aac"),
+        ("mp4", "aac", "o.mxf", "pcm_s24le"),
+        ("mp4", "aac", "o.ogv", "opus"),
     ],
 )
 def test_audio_is_kept_in_sync(render, tmp_path, container, audio, name, expected):
@@ -115,13 +119,30 @@ def test_colours_and_their_tags(render, tmp_path, tags):
     assert difference(exact_rgb(frame)[:, 8::16], BARS[:, 8::16]) < 2
 
 
-@pytest.mark.parametrize("name", ["out.mp4", "out.webm"])
-def test_odd_sizes(render, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "codec", "size"),
+    [
+        ("out.mp4", None, (102, 76)),
+        ("out.mp4", "hevc", (102, 76)),
+        ("out.webm", None, (101, 75)),
+    ],
+)
+def test_odd_sizes_come_out_as_players_take_them(render, tmp_path, name, codec, size):
     picture = texture(101, 75)
-    [frame] = decoded(
-        render(make_video(tmp_path / "in.webm", [picture], codec="libvpx-vp9"), tmp_path / name)
-    )
-    assert difference(exact_rgb(frame), picture) < 9
+    source = make_video(tmp_path / "in.webm", [picture], codec="libvpx-vp9")
+    [frame] = decoded(render(source, tmp_path / name, codec=codec))
+    assert (frame.format.name, frame.width, frame.height) == ("yuv420p", *size)
+    edged = np.pad(picture, [(0, size[1] - 75), (0, size[0] - 101), (0, 0)], "edge")
+    assert difference(exact_rgb(frame), edged) < 9
+
+
+@pytest.mark.parametrize(
+    ("codec", "profile"), [(None, "High"), ("h264", "High"), ("libx264", "High 4:4:4 Predictive")]
+)
+def test_the_best_quality_is_lossless_only_on_request(render, tmp_path, codec, profile):
+    source = make_video(tmp_path / "in.mp4", [BARS])
+    with av.open(str(render(source, tmp_path / "out.mp4", codec=codec, quality=100))) as file:
+        assert file.streams.video[0].profile == profile
 
 
 @pytest.mark.parametrize(
@@ -201,6 +222,19 @@ def test_a_hardware_encoder_is_used_only_if_it_opens(monkeypatch):
             encoders.choose_encoder(encoders.Encoding(), "mp4", Frame((64, 48)), True).name
             == chosen
         )
+
+
+@pytest.mark.parametrize(("name", "top"), [("h264_amf", 51), ("hevc_amf", 51), ("av1_amf", 255)])
+def test_each_amf_encoder_gets_a_quantiser_on_its_own_scale(name, top):
+    from engine import Frame
+    from engine.media.encoders import Encoding, choose_encoder
+
+    def share(quality):
+        options = choose_encoder(Encoding(name, quality), "mp4", Frame((64, 48)), False).options
+        return int(options["qp_i"]) / top, int(options["qp_p"]) / top
+
+    assert share(90) == pytest.approx([20 / 51] * 2, abs=0.01)
+    assert share(1) == (1, 1)
 
 
 def test_a_size_change_in_mid_stream_is_fitted(render, tmp_path):

@@ -14,11 +14,12 @@ from engine.gpu.context import context
 from engine.gpu.resource import file_resources
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
-from engine.media.frame import Frame
+from engine.media.frame import Frame, MediaError, list_times
 from engine.media.kinds import ANIMATED_FORMATS, PROFILE_FORMATS, picture_format
 from engine.media.sources import open_reader
 from engine.run import loop
 from engine.run.clocks import FrameClock
+from engine.tree.failures import NodeError
 from engine.tree.node import Node
 from engine.tree.tree import Tree
 
@@ -51,6 +52,7 @@ class FileRender:
         self._readout: Readout | None = None
         self._writer: Writer | None = None
         self._resized = False
+        self._damaged: list[tuple[float, float]] = []
         self.frames = 0
         self.reports: list[str] = []
         self.files_used: set[Path] = set()
@@ -58,7 +60,16 @@ class FileRender:
     def draw(self, root: Node, outputs: Sequence[loop.Output], input_count: int) -> None:
         with Tree(root) as tree:
             tree.feed, tree.reports, tree.input_count = self._feed, self.reports, input_count
-            self.frames = loop.run(tree, FrameClock(), [self._send, *outputs])
+            try:
+                self.frames = loop.run(tree, FrameClock(), [self._send, *outputs])
+            except NodeError as error:  # a node that reads ahead meets the input's faults first
+                cause = error.__cause__
+                if isinstance(cause, MediaError) and str(cause).startswith(f"{self._job.source}:"):
+                    raise cause from None
+                raise
+            if self._damaged:
+                fault = "damaged or cut off" if tree.picture.frame.damaged else "damaged"
+                self.reports.append(f"the picture is {fault} {list_times(self._damaged)}")
             if tree.quitting or self._readout is None:
                 raise EngineError(f"{self._job.source}: a node ended the run before the last frame")
             self._readout.flush()
@@ -76,6 +87,8 @@ class FileRender:
             self.reports.append(
                 f"the size changes at {frame.time:.2f} s; frames are fitted to the first"
             )
+        if frame.damaged:
+            self._damaged.append((frame.time, frame.time + float(frame.duration * frame.time_base)))
         self._readout.send(tree.picture, frame)
 
     def _open_writer(self, first: Frame) -> Writer:
@@ -86,11 +99,13 @@ class FileRender:
             return PictureWriter(job.output, self._scratch, encoding.quality)
         from engine.media.video_writer import VideoTarget, VideoWriter
 
-        audio = job.source if encoding.audio and not picture_format(job.source) else None
+        source = None if picture_format(job.source) else job.source
         rate = getattr(self._feed.reader, "rate", Fraction(30))
         hardware = not context().software
         return VideoWriter(
-            VideoTarget(job.output, self._scratch, encoding, rate, hardware, audio), first
+            VideoTarget(job.output, self._scratch, encoding, rate, hardware, source),
+            first,
+            self.reports.append,
         )
 
     def finish(self) -> None:

@@ -38,8 +38,8 @@ class DetectionsFile:
                     "or went back, keep only one pass"
                 )
             places[line.frame] = (number, offset)
-            if line.time is not None:
-                self._times.setdefault(line.source, []).append((line.time, line.frame))
+            if line.source_time is not None:
+                self._times.setdefault(line.source, []).append((line.source_time, line.frame))
             self.has_ids |= any(face.id for face in line.faces)
             if any(face.typed for face in line.faces):
                 edited.setdefault(line.source, number)
@@ -94,14 +94,14 @@ class DetectionsFile:
                 f"{self.path}:{number}: its faces are placed in a picture of {line.size[0]}×"
                 f"{line.size[1]}, and {frame.source} is {frame.size[0]}×{frame.size[1]}"
             )
-        if frame.counted and line.time is not None:
-            self._clock_offsets[source] = line.time - frame.time
+        if frame.counted and line.source_time is not None:
+            self._clock_offsets[source] = line.source_time - frame.stamp
         if frame.still and frame.index == 0:
             self._check_still(source, frame)
         return np.array([face.record() for face in line.faces], RECORD)
 
     def _at_time(self, source: str, frame: Frame) -> int:
-        times, time = self._times.get(source, []), frame.time + self._clock_offsets.get(source, 0)
+        times, time = self._times.get(source, []), frame.stamp + self._clock_offsets.get(source, 0)
         at = bisect.bisect_left(times, (time - _SAME_TIME, 0))
         return times[at][1] if at < len(times) and times[at][0] < time + _SAME_TIME else -1
 

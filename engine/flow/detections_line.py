@@ -42,6 +42,7 @@ def format_line(frame: Frame, records: Records) -> str:
         "source": frame.source,
         "frame": frame.index,
         "time": round(frame.time, 6),
+        **({"stamp": round(frame.stamp, 6)} if frame.clock_offset else {}),
         "size": frame.size,
         "faces": faces,
     }
@@ -108,8 +109,13 @@ class Line(BaseModel):
     source: str
     frame: Annotated[int, Field(ge=0)]
     time: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    stamp: Annotated[float, Field(allow_inf_nan=False)] | None = None
     size: tuple[int, int] | None = None
     faces: Annotated[list[_Face], Field(max_length=limits.DETECTIONS)]
+
+    @property
+    def source_time(self) -> float | None:
+        return self.time if self.stamp is None else self.stamp
 
 
 def parse_line(text: str, size: tuple[int, int] | None = None) -> Line:

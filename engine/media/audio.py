@@ -1,95 +1,247 @@
 """Carrying a file's sound into a new one."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
-from av.container import OutputContainer
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from av.stream import Discard
+from numpy.typing import NDArray
 
 from engine.media.frame import MediaError
-from engine.media.video import open_file
+from engine.media.timeline import BROADCAST_FORMATS
+from engine.media.video import main_stream, media_errors, open_file, open_timeline
 
 log = logging.getLogger("engine")
 
-_ENCODERS = {"webm": "libopus", "vob": "mp2", "avi": "libmp3lame"}
+_ENCODERS = {"webm": "libopus", "ogv": "libopus", "vob": "mp2", "avi": "libmp3lame"}
+_ENCODERS |= {"mxf": "pcm_s24le"}
 # FFmpeg accepts more in these, but then aborts, loses the timing or leaves players silent.
 _COPIED = {
     "mp4": ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus"),
+    "mov": (
+        "aac",
+        "mp3",
+        "ac3",
+        "eac3",
+        "alac",
+        "pcm_s16",
+        "pcm_s24",
+        "pcm_s32",
+        "pcm_f",
+        "pcm_u8",
+    ),
+    "3gp": ("aac", "amr"),
+    "asf": ("wmav", "mp3"),
     "avi": ("mp2", "mp3", "pcm_s16le", "pcm_u8"),
     "flv": ("aac",),
     "mpegts": ("aac", "mp2", "mp3", "ac3", "eac3"),
     "vob": ("mp2", "ac3"),
+    "ogv": ("vorbis", "opus"),
+    "mxf": ("pcm_s16le", "pcm_s24le"),
 }
+_UNSTAMPED = ("avi", "mxf", "ogv")  # these lay sound end to end, from zero
+_WITH_EDIT_LISTS = ("mp4", "mov", "3gp")
+_PRE_ROLL = 0.08  # seconds that a decoder needs before its sound is right
+_JITTER = 0.03  # seconds by which stamps wander though no sound is missing
+_LONGEST_SILENCE = 3600  # seconds; a longer gap is a wrong stamp
+_PACKETS_A_SAMPLE = 16
 _BITS_A_CHANNEL = 96_000
+_RATE = 48000
 
 
 class AudioCarrier:
     """Copies each audio track where the container allows, and encodes it where not."""
 
     def __init__(self, source: Path, output: OutputContainer) -> None:
-        self._input, self._output = open_file(source), output
-        tracks = [track for track in self._input.streams.audio if track.codec_context is not None]
-        if skipped := len(self._input.streams.audio) - len(tracks):
-            if not tracks:
-                self._input.close()
-                raise MediaError(f"{source}: FFmpeg cannot read its audio; add --no-audio")
-            log.warning("%s: left out %d audio tracks that FFmpeg cannot read", source, skipped)
-        self._encoded: set[int] = set()
-        self._targets = {track.index: self._add(track) for track in tracks}
-        self._packets = self._input.demux(tracks) if tracks else iter(())
-        self._reached = float("-inf")
-        self._clocks: dict[int, tuple[int, int, int]] = {}
+        self._source = source
+        with ExitStack() as stack:
+            file = stack.enter_context(open_file(source))
+            tracks = [track for track in file.streams.audio if track.codec_context is not None]
+            if skipped := len(file.streams.audio) - len(tracks):
+                if not tracks:
+                    raise MediaError(f"{source}: FFmpeg cannot read its audio; add --no-audio")
+                log.warning("%s: left out %d audio tracks that FFmpeg cannot read", source, skipped)
+            self._timeline = open_timeline(file, main_stream(file, source), source)
+            stack.callback(self._timeline.close)
+            copied = {track.index for track in tracks if _fits(track, output)}
+            if copied and (
+                file.format.name in BROADCAST_FORMATS or output.format.name in _UNSTAMPED
+            ):
+                copied -= self._uneven(copied, output.format.name in _UNSTAMPED)
+            self._tracks = {
+                track.index: (_Copied if track.index in copied else _Encoded)(track, output)
+                for track in tracks
+            }
+            self._packets = self._placed(file, set(self._tracks))
+            self._reached = float("-inf")
+            self._opened = stack.pop_all()
 
-    def _add(self, track: av.AudioStream) -> Any:
-        container, codec = self._output.format.name, track.codec_context.codec.canonical_name
-        allowed = codec.startswith(_COPIED.get(container, ("",)))
-        target: Any
-        if allowed and (container in _COPIED or codec in self._output.supported_codecs):
-            target = self._output.add_stream_from_template(track)
-        else:
-            target = self._add_encoded(track)
-        if track.language:
-            target.metadata["language"] = track.language
-        return target
+    def _placed(self, file: InputContainer, wanted: set[int]) -> "Iterator[av.Packet[Any]]":
+        for stream in file.streams:
+            if stream.index not in wanted:
+                stream.discard = Discard.all
+        with media_errors(self._source):
+            for packet in file.demux([file.streams[i] for i in wanted]) if wanted else ():
+                self._timeline.place(packet)
+                yield packet
 
-    def _add_encoded(self, track: av.AudioStream) -> Any:
-        channels = track.codec_context.channels
-        encoder = _ENCODERS.get(self._output.format.name, "aac")
-        layout = "mono" if channels == 1 else "stereo"
-        if channels in (6, 8) and encoder in ("aac", "libopus"):
-            layout = "5.1" if channels == 6 else "7.1"
-        target: Any = self._output.add_stream(encoder, rate=48000, layout=layout)
-        target.bit_rate = _BITS_A_CHANNEL * target.codec_context.channels
-        self._encoded.add(track.index)
-        return target
+    def _uneven(self, indexes: set[int], from_zero: bool) -> set[int]:
+        """Tracks with gaps, or whose rate or channels change. Copied, they would drift or break."""
+        uneven: set[int] = set()
+        ends: dict[int, float] = dict.fromkeys(indexes, 0.0) if from_zero else {}
+        layouts: dict[int, tuple[int, str]] = {}
+        counts = dict.fromkeys(indexes, 0)
+        with open_file(self._source) as file:
+            for packet in self._placed(file, indexes):
+                index, (start, end) = packet.stream.index, _span(packet)
+                if index in uneven or start is None or end <= 0:
+                    continue
+                # Lengths are added up, since small gaps add up too.
+                expected = ends.get(index, start)
+                ends[index] = expected + end - start
+                if abs(start - expected) > _JITTER:
+                    uneven.add(index)
+                if counts[index] % _PACKETS_A_SAMPLE == 0:
+                    with suppress(av.FFmpegError):
+                        for frame in packet.decode():
+                            layout = frame.sample_rate, frame.layout.name
+                            if layouts.setdefault(index, layout) != layout:
+                                uneven.add(index)
+                counts[index] += 1
+                if uneven == indexes:
+                    break
+        return uneven
 
     def carry_until(self, seconds: float) -> None:
         """Keep level with the video, so that the muxer has little to hold."""
         while self._reached <= seconds and (packet := next(self._packets, None)) is not None:
-            index = packet.stream.index
-            if packet.dts is not None and packet.time_base:
-                self._keep_rising(packet)
-                self._reached = float(packet.dts * packet.time_base)
-            if index in self._encoded:
-                for frame in packet.decode():
-                    self._output.mux(self._targets[index].encode(frame))
-            elif packet.size:
-                packet.stream = self._targets[index]
-                self._output.mux(packet)
+            if (start := _span(packet)[0]) is not None:
+                self._reached = start
+            if packet.size:
+                self._tracks[packet.stream.index].add(packet)
 
-    def _keep_rising(self, packet: Any) -> None:
-        """Where files were joined, the clock starts again."""
-        last, end, offset = self._clocks.get(packet.stream.index, (None, 0, 0))
-        if last is not None and packet.dts + offset <= last:
-            offset = end - packet.dts
-        packet.pts = packet.dts = packet.dts + offset
-        self._clocks[packet.stream.index] = packet.dts, packet.dts + (packet.duration or 1), offset
-
-    def finish(self) -> None:
+    def finish(self) -> list[tuple[float, float]]:
+        """Give the stretches that were lost or could not be decoded, and are silent."""
         self.carry_until(float("inf"))
-        for index in self._encoded:
-            self._output.mux(self._targets[index].encode(None))
+        return [span for track in self._tracks.values() for span in track.finish()]
 
     def close(self) -> None:
-        self._input.close()
+        self._opened.close()
+
+
+def _span(packet: "av.Packet[Any]") -> tuple[float | None, float]:
+    if packet.pts is None or not packet.time_base:
+        return None, 0.0
+    tick = float(packet.time_base)
+    return packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick
+
+
+def _fits(track: av.AudioStream, output: OutputContainer) -> bool:
+    container, codec = output.format.name, track.codec_context.codec.canonical_name
+    if container == "mxf" and track.codec_context.sample_rate != _RATE:
+        return False
+    if container in _COPIED:
+        return codec.startswith(_COPIED[container])
+    return codec in output.supported_codecs
+
+
+def _label(target: Any, track: av.AudioStream) -> None:
+    tags = {key.lower(): value for key, value in track.metadata.items()}
+    # FFmpeg reads an MP4's or MOV's title back as "name".
+    labels = {"language": track.language, "title": tags.get("title") or tags.get("name")}
+    target.metadata.update({key: value for key, value in labels.items() if value})
+    target.disposition = track.disposition.value
+
+
+class _Copied:
+    def __init__(self, track: av.AudioStream, output: OutputContainer) -> None:
+        self._output, self._target = output, output.add_stream_from_template(track)
+        _label(self._target, track)
+        # What lies before zero was trimmed away, and only an edit list keeps it unheard.
+        self._earliest = -_PRE_ROLL if output.format.name in _WITH_EDIT_LISTS else -1e-6
+        if output.format.name in _UNSTAMPED and track.codec_context.name != "vorbis":
+            self._earliest = 1e-6
+        self._last: float | None = None
+
+    def add(self, packet: Any) -> None:
+        start, end = _span(packet)
+        if start is not None:
+            if end < self._earliest or (packet.is_discard and start >= 0):
+                return
+            if self._last is not None and start <= self._last:
+                return
+            self._last, packet.dts = start, packet.pts
+        packet.stream = self._target
+        self._output.mux(packet)
+
+    def finish(self) -> list[tuple[float, float]]:
+        return []
+
+
+class _Encoded:
+    """One unbroken run of samples from zero: gaps become silence, and overlaps are cut."""
+
+    def __init__(self, track: av.AudioStream, output: OutputContainer) -> None:
+        encoder, channels = _ENCODERS.get(output.format.name, "aac"), track.codec_context.channels
+        self._layout = "mono" if channels == 1 else "stereo"
+        if channels in (6, 8) and encoder in ("aac", "libopus", "pcm_s24le"):
+            self._layout = "5.1" if channels == 6 else "7.1"
+        self._output = output
+        target: Any = output.add_stream(encoder, rate=_RATE, layout=self._layout)
+        self._target, self._channels = target, target.codec_context.channels
+        self._target.bit_rate = _BITS_A_CHANNEL * self._channels
+        _label(self._target, track)
+        self._resampler = av.AudioResampler()
+        self._resamples: tuple[str, str, int] | None = None
+        self._decoder: Any = track.codec_context
+        self._written = 0
+        self._lost: list[tuple[float, float]] = []
+
+    def add(self, packet: Any) -> None:
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            if packet and (span := _span(packet))[0] is not None:
+                self._lost.append((span[0], span[1]))
+            return
+        for frame in frames:
+            if (
+                kind := (frame.format.name, frame.layout.name, frame.sample_rate)
+            ) != self._resamples:
+                self._resample(None)
+                self._resampler = av.AudioResampler("flt", self._layout, _RATE)
+                self._resamples = kind
+            self._resample(frame)
+
+    def _resample(self, frame: av.AudioFrame | None) -> None:
+        for made in self._resampler.resample(frame):
+            if made is None or not made.samples:
+                continue
+            samples = made.to_ndarray().reshape(-1, self._channels)
+            gap = 0 if made.time is None else round(made.time * _RATE) - self._written
+            if abs(gap) > _JITTER * _RATE * bool(self._written) and gap < _LONGEST_SILENCE * _RATE:
+                if gap > 0 and self._written:
+                    self._lost.append((self._written / _RATE, (self._written + gap) / _RATE))
+                for done in range(0, gap, _RATE):
+                    self._encode(np.zeros((min(gap - done, _RATE), self._channels), np.float32))
+                samples = samples[max(-gap, 0) :]
+            self._encode(samples)
+
+    def _encode(self, samples: NDArray[Any]) -> None:
+        if len(samples):
+            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", self._layout)
+            frame.sample_rate, frame.time_base, frame.pts = _RATE, Fraction(1, _RATE), self._written
+            self._written += len(samples)
+            self._output.mux(self._target.encode(frame))
+
+    def finish(self) -> list[tuple[float, float]]:
+        self.add(None)
+        self._resample(None)
+        self._output.mux(self._target.encode(None))
+        return self._lost

@@ -21,6 +21,7 @@ _HARDWARE = {
     family: [f"{family}_{maker}" for maker in ("nvenc", "amf", "qsv")]
     for family in ("h264", "hevc", "av1")
 }
+_NOT_H264 = {"webm": "vp9", "ogv": "libvpx", "mxf": "mpeg2video"}
 _WITH_ALPHA = {"webm": "vp9", "mov": "prores", "matroska": "ffv1"}
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower")
 
@@ -29,7 +30,7 @@ PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "sl
 class Encoding:
     codec: str | None = None
     quality: int = 90
-    """1 to 100, as for JPEG. 100 is lossless where the codec can be."""
+    """1 to 100, as for JPEG. 100 is lossless in VP9, and with `libx264` or `libx265` named."""
     preset: str = "veryfast"
     audio: bool = True
 
@@ -45,25 +46,30 @@ class Encoder(NamedTuple):
     name: str
     pixel_format: str
     options: dict[str, str]
+    size: tuple[int, int]
+    """The picture's, or a pixel more where the codec has no odd sizes."""
 
 
 def choose_encoder(encoding: Encoding, container: str, first: Frame, hardware: bool) -> Encoder:
     codec = encoding.codec or (first.has_alpha and _WITH_ALPHA.get(container)) or None
-    codec = codec or ("vp9" if container == "webm" else "h264")
-    odd = any(side % 2 for side in first.size)
-    if hardware and not odd and encoding.quality < 100:
+    codec = codec or _NOT_H264.get(container, "h264")
+    if hardware and encoding.quality < 100:
         for name in _HARDWARE.get(codec, ()):
-            encoder = _configure(name, encoding, odd, alpha=False)
-            if _opens(name, encoder.pixel_format, tuple(encoder.options.items()), first.size):
+            encoder = _configure(name, encoding, first)
+            if _opens(name, encoder.pixel_format, tuple(encoder.options.items()), encoder.size):
                 return encoder
-    return _configure(_SOFTWARE.get(codec, codec), encoding, odd, first.has_alpha)
+    return _configure(_SOFTWARE.get(codec, codec), encoding, first)
 
 
-def _configure(name: str, encoding: Encoding, odd: bool, alpha: bool) -> Encoder:
-    lossless = encoding.quality == 100
-    crf = 0 if lossless else round(51 - encoding.quality * 11 / 30)  # 90 gives 18
+def _configure(name: str, encoding: Encoding, first: Frame) -> Encoder:
+    best, alpha = encoding.quality == 100, first.has_alpha
+    # Lossless H.264 and HEVC are of a profile or level that common players refuse.
+    lossless = best and (encoding.codec == name or name == "libvpx-vp9")
+    crf = int(not lossless) if best else round(51 - encoding.quality * 11 / 30)  # 90 gives 18
     effort = PRESETS.index(encoding.preset)
-    layout = "yuv444p" if odd else "yuv420p"  # H.264 and HEVC have no odd sizes in 4:2:0
+    layout, (width, height) = "yuv420p", first.size
+    if name not in ("libvpx-vp9", "libvpx", "prores_ks", "ffv1"):
+        width, height = width + width % 2, height + height % 2
     match name.rpartition("_")[2]:
         case "libx264":
             options = {"crf": crf, "preset": encoding.preset}
@@ -74,19 +80,29 @@ def _configure(name: str, encoding: Encoding, odd: bool, alpha: bool) -> Encoder
             layout = "yuva420p" if alpha else "yuv420p"
             options = {"crf": crf + 6, "b": 0, "lossless": int(lossless), "row-mt": 1}
             options |= {"cpu-used": 8 - effort, "deadline": "realtime" if effort < 3 else "good"}
+        case "libvpx":  # VP8 takes its bit rate as a ceiling
+            options = {"crf": max(crf - 8, 4), "b": 50 * width * height, "cpu-used": 8 - effort}
+            options |= {"auto-alt-ref": 0}
+        case "mpeg2video":
+            step = max(round(2 ** (crf / 6 - 2)), 1)
+            options = {"qmin": step, "qmax": step, "g": 12}
         case "libsvtav1":
-            layout, options = "yuv420p", {"crf": crf + 8, "preset": 11 - effort}
+            options = {"crf": crf + 8, "preset": 11 - effort}
         case "ks":
-            layout, options = "yuva444p10le" if alpha or odd else "yuv422p10le", {}
+            layout, options = "yuva444p10le" if alpha or width % 2 else "yuv422p10le", {}
         case "ffv1":
             layout, options = "yuva444p" if alpha else "yuv444p", {}
         case "nvenc":
-            options = {"rc": "vbr", "cq": crf + 2, "b": 0}
+            options = {"rc": "vbr", "cq": min(crf + 2, 51), "b": 0}
         case "amf":
-            options = {"rc": "cqp", "qp_i": crf + 2, "qp_p": crf + 2}
+            top = 255 if name == "av1_amf" else 51
+            step = min(round((crf + 2) * top / 51), top)
+            options = {"rc": "cqp", "qp_i": step, "qp_p": step}
         case _:
-            layout, options = "nv12", {"global_quality": crf + 2}
-    return Encoder(name, layout, {key: str(value) for key, value in options.items()})
+            layout, options = "nv12", {"global_quality": min(crf + 2, 51)}
+    return Encoder(
+        name, layout, {key: str(value) for key, value in options.items()}, (width, height)
+    )
 
 
 @lru_cache(64)

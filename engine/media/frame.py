@@ -1,6 +1,6 @@
 """A decoded frame in host memory, and what is needed to show it rightly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -17,6 +17,7 @@ Planes = tuple[NDArray[Any], ...]
 
 UNSPECIFIED = 2
 PQ, HLG = 16, 18
+_NEAR_SECONDS = 0.1
 _RED_AND_BLUE_WEIGHTS = {
     1: (0.2126, 0.0722),
     4: (0.30, 0.11),
@@ -89,10 +90,13 @@ class Frame:
     source: str = ""
     index: int = 0
     time: float = 0.0
-    """The timestamp in seconds, as the source gives it."""
+    """Seconds into the source, with the jumps of its clock taken out."""
     pts: int = 0
     duration: int = 0
     time_base: Fraction = Fraction(1, 1000)
+    clock_offset: float = 0.0
+    damaged: bool = False
+    """Some of its data was lost, and the decoder made up the rest."""
     still: bool = False
     jump: bool = False
     """It does not follow the frame before it: after a seek, a loop or a reconnection."""
@@ -110,6 +114,11 @@ class Frame:
     plays: int | None = None
     """An animation's loop count, where 0 is for ever."""
 
+    @property
+    def stamp(self) -> float:
+        """The source's own timestamp, in seconds."""
+        return self.time + self.clock_offset
+
 
 def check_size(name: str | Path, width: int, height: int, longest_side: int) -> None:
     if max(width, height) > longest_side:
@@ -119,6 +128,17 @@ def check_size(name: str | Path, width: int, height: int, longest_side: int) -> 
     if width * height > limits.PICTURE_PIXELS:
         limit = limits.PICTURE_PIXELS // 10**6
         raise MediaError(f"{name}: {width}×{height} is past the limit of {limit} megapixels")
+
+
+def list_times(spans: Iterable[tuple[float, float]]) -> str:
+    """Stretches of a video in words, with those that touch made one."""
+    joined: list[list[float]] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1] + _NEAR_SECONDS:
+            joined[-1][1] = max(joined[-1][1], end)
+        else:
+            joined.append([start, end])
+    return ", ".join(f"from {start:.2f} to {end:.2f} s" for start, end in joined)
 
 
 class Wants(NamedTuple):

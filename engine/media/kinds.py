@@ -31,11 +31,16 @@ VIDEO_FORMATS = {
     ".avi": "avi",
     ".flv": "flv",
     ".wmv": "asf",
+    ".asf": "asf",
     ".ts": "mpegts",
     ".mts": "mpegts",
     ".m2ts": "mpegts",
+    ".m2t": "mpegts",
     ".mpg": "vob",
     ".mpeg": "vob",
+    ".vob": "vob",
+    ".mxf": "mxf",
+    ".ogv": "ogv",
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 
 from engine.errors import cause_of
 from engine.machine import usable_cores
+from engine.media.damage import DamageWatch, is_cut_off
+from engine.media.deinterlace import deinterlaced
 from engine.media.frame import (
     UNSPECIFIED,
     ColorCoding,
@@ -28,6 +30,7 @@ from engine.media.frame import (
     check_size,
 )
 from engine.media.kinds import file_url
+from engine.media.timeline import BROADCAST_FORMATS, BroadcastTimeline, Timeline
 
 _PLANAR = re.compile(r"yuvj?4(20|22|44)p(1[02]le)?")
 _NOT_CONTENT = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -56,6 +59,26 @@ def open_file(path: Path) -> InputContainer:
         return av.open(file_url(path), metadata_errors="ignore")
 
 
+def main_stream(container: InputContainer, name: str | Path) -> av.VideoStream:
+    streams = [s for s in container.streams.video if not s.disposition & _NOT_CONTENT]
+    if not streams:
+        raise MediaError(f"{name}: it has no video")
+    best = container.streams.best("video")
+    if container.format.name == "hls":  # variants of one picture
+        best = max(streams, key=lambda stream: stream.width * stream.height)
+    stream = next((stream for stream in streams if stream is best), streams[0])
+    if stream.codec_context is None:
+        raise MediaError(f"{name}: FFmpeg has no decoder for its video")
+    return stream
+
+
+def open_timeline(container: InputContainer, video: av.VideoStream, path: Path | None) -> Timeline:
+    if path and container.format.name in BROADCAST_FORMATS:
+        with media_errors(path):
+            return BroadcastTimeline(open_file(path), video)
+    return Timeline(container, video, live=not (path or container.duration))
+
+
 def plane_arrays(frame: av.VideoFrame, dtype: type[np.generic]) -> tuple[NDArray[Any], ...]:
     """Views of a planar frame's memory."""
     size = dtype(0).nbytes
@@ -65,6 +88,12 @@ def plane_arrays(frame: av.VideoFrame, dtype: type[np.generic]) -> tuple[NDArray
         )
         for plane in frame.planes
     )
+
+
+class _Timing(NamedTuple):
+    pts: int
+    duration: int
+    damaged: bool
 
 
 class VideoReader:
@@ -82,12 +111,14 @@ class VideoReader:
         self._untagged_coding = coding
         self._reformatter, self._interleaver = VideoReformatter(), VideoReformatter()
         try:
-            self._stream = self._main_stream()
-            self._check_index()
+            stream = self._stream = main_stream(container, self._label)
+            check_size(self._label, stream.width, stream.height, wants.longest_side)
+            if path and is_cut_off(container, path):
+                raise MediaError(f"{path}: cut off; the end of the file is missing")
+            self._timeline = open_timeline(container, stream, path)
         except MediaError:
             container.close()
             raise
-        stream = self._stream
         self._decoder: Any = stream.codec_context
         if {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1":
             # FFmpeg's own VP8 and VP9 decoders drop the alpha channel.
@@ -98,64 +129,43 @@ class VideoReader:
         self._decoder.thread_count = min(usable_cores() + 1, _MOST_THREADS)
         self.rate = stream.guessed_rate or stream.average_rate or Fraction(30)
         self._time_base = stream.time_base or Fraction(1, 90000)
-        self.start = float((stream.start_time or 0) * self._time_base)
-        self.duration = container.duration / av.time_base if container.duration else None
+        self.start, self.duration = self._timeline.start, self._timeline.duration
         self.count = stream.frames or round((self.duration or 0) * self.rate)
         self._read_before = False
-
-    def _main_stream(self) -> av.VideoStream:
-        streams = [s for s in self._container.streams.video if not s.disposition & _NOT_CONTENT]
-        if not streams:
-            raise MediaError(f"{self._label}: it has no video")
-        best = self._container.streams.best("video")
-        if self._container.format.name == "hls":  # variants of one picture
-            best = max(streams, key=lambda stream: stream.width * stream.height)
-        stream = next((stream for stream in streams if stream is best), streams[0])
-        if stream.codec_context is None:
-            raise MediaError(f"{self._label}: FFmpeg has no decoder for its video")
-        check_size(self._label, stream.width, stream.height, self._wants.longest_side)
-        return stream
-
-    def _check_index(self) -> None:
-        if self._path is None:
-            return
-        for stream in self._container.streams:
-            entries = stream.index_entries
-            if len(entries) and entries[-1].pos + entries[-1].size > self._path.stat().st_size:
-                raise MediaError(f"{self._path}: cut off; its index runs past the end of the file")
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
         """Every frame, or those from `start` seconds into the video; past its end, the last."""
         with media_errors(self._label):
             if self._read_before or start:
-                target = round((self.start + (start or 0)) / self._time_base)
-                self._container.seek(target, stream=self._stream)
+                self._timeline.seek(self._container, self._stream, self.start + (start or 0))
                 self._decoder.flush_buffers()
             self._read_before = True
-            timed = self._timed()
+            timed = deinterlaced(self._timed())
             for first in timed:
-                if not start or (first[1] + first[2] / 2) * self._time_base >= self.start + start:
+                pts, length, _ = first[1]
+                if not start or (pts + length / 2) * self._time_base >= self.start + start:
                     break
-            index = round((first[1] * self._time_base - self.start) * self.rate) if start else 0
-            for number, (decoded, pts, length) in enumerate(chain([first], timed), index):
-                yield self._frame(decoded, number, pts, length, counted=not start)
+            index = round((pts * self._time_base - self.start) * self.rate) if start else 0
+            for number, (decoded, timing) in enumerate(chain([first], timed), index):
+                yield self._frame(decoded, number, timing, counted=not start)
 
-    def _timed(self) -> Iterator[tuple[av.VideoFrame, int, int]]:
+    def _timed(self) -> Iterator[tuple[av.VideoFrame, _Timing]]:
         """At least one frame, each with a timestamp that rises, and a duration."""
         step, pts = max(round(1 / (self.rate * self._time_base)), 1), None
-        for decoded, stamp in self._with_repeats():
+        watch = DamageWatch()
+        for decoded, stamp in self._with_repeats(watch):
             if stamp is None or (pts is not None and stamp <= pts):
                 pts = 0 if pts is None else pts + step
             else:
                 pts = stamp
-            yield decoded, pts, decoded.duration or step
+            yield decoded, _Timing(pts, decoded.duration or step, watch.is_damaged(decoded))
         if pts is None:
             raise MediaError(f"{self._label}: it has no frames that can be decoded")
 
-    def _with_repeats(self) -> Iterator[tuple[av.VideoFrame, int | None]]:
+    def _with_repeats(self, watch: DamageWatch) -> Iterator[tuple[av.VideoFrame, int | None]]:
         """Theora stores an unchanged frame as an empty packet, for which FFmpeg gives nothing."""
         repeats, last = deque[int](), None
-        for decoded, stamp in self._decoded(repeats):
+        for decoded, stamp in self._decoded(repeats, watch):
             while repeats and stamp is not None and repeats[0] < stamp:
                 repeat = repeats.popleft()
                 if last:
@@ -168,11 +178,16 @@ class VideoReader:
         """The one place that demuxes, so that a stream's reader can do it ahead of time."""
         return self._container.demux()
 
-    def _decoded(self, repeats: deque[int]) -> Iterator[tuple[av.VideoFrame, int | None]]:
+    def _decoded(
+        self, repeats: deque[int], watch: DamageWatch
+    ) -> Iterator[tuple[av.VideoFrame, int | None]]:
         # These store no presentation times, so the nth frame shown has the nth packet's time.
         by_turn = self._container.format.name in ("avi", "asf")
+        # A broadcast or a live source mends itself at its next key frame. Other files are whole.
+        strict = self._path and self._container.format.name not in BROADCAST_FORMATS
         end, turns = 0.0, deque[int | None]()
         for packet in self._packets():
+            shift = self._timeline.place(packet)
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
@@ -184,24 +199,24 @@ class VideoReader:
                 continue
             if by_turn and packet.size:
                 turns.append(packet.dts)
+            watch.see(packet, shift)
+            if self._path and not packet.size and self._container.format.name == "mpegts":
+                watch.check_end(self._path)
             try:
                 frames = self._decoder.decode(packet if packet.size else None)
             except av.FFmpegError:
-                if self._path:
+                if strict:
                     raise
-                continue  # a live source mends itself at its next key frame
-            # Joining transport streams breaks their packet counters, and harms nothing.
-            short = packet.is_corrupt and self._container.format.name != "mpegts"
-            if self._path and (short or any(frame.is_corrupt for frame in frames)):
+                watch.note_loss(packet)
+                continue
+            if strict and (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
                 raise MediaError(f"{self._path}: damaged or cut off near {end:.1f} s")
             yield from ((frame, turns.popleft() if turns else frame.pts) for frame in frames)
         promised = self.duration or 0
-        if self._path and 0 < end < promised - _MISSING_TAIL_SECONDS - 1 / self.rate:
+        if strict and 0 < end < promised - _MISSING_TAIL_SECONDS - 1 / self.rate:
             raise MediaError(f"{self._path}: cut off at {end:.1f} s of {promised:.1f} s")
 
-    def _frame(
-        self, decoded: av.VideoFrame, index: int, pts: int, duration: int, counted: bool
-    ) -> Frame:
+    def _frame(self, decoded: av.VideoFrame, index: int, timing: _Timing, counted: bool) -> Frame:
         check_size(self._label, decoded.width, decoded.height, self._wants.longest_side)
         coding, turn = _coding(decoded, self._untagged_coding), _orientation(decoded)
         has_alpha = any(component.is_alpha for component in decoded.format.components)
@@ -214,15 +229,18 @@ class VideoReader:
             planes = (self._upright_rgba(decoded, coding, turn),)
         size = (decoded.width, decoded.height)
         aspect = Fraction(self._stream.sample_aspect_ratio or 1)
+        time = float(timing.pts * self._time_base)
         return Frame(
             size[::-1] if turn.transpose else size,
             self._wants.stage(planes),
             self.name,
             index,
-            float(pts * self._time_base),
-            pts,
-            duration,
+            time,
+            timing.pts,
+            timing.duration,
             self._time_base,
+            clock_offset=self._timeline.clock_offset(time),
+            damaged=timing.damaged,
             counted=counted,
             coding=coding,
             bits=bits,
@@ -253,6 +271,7 @@ class VideoReader:
 
     def close(self) -> None:
         self._container.close()
+        self._timeline.close()
         vars(self).pop("_decoder", None)  # ends its threads now, whoever still holds the reader
         vars(self).pop("_stream", None)
 

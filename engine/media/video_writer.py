@@ -1,7 +1,9 @@
 """Encoding video on a thread of its own."""
 
+import logging
+import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,18 +13,23 @@ from typing import Any
 
 import av
 import numpy as np
+from av.stream import Disposition
 from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from engine.machine import usable_cores
 from engine.media.audio import AudioCarrier
 from engine.media.encoders import Encoding, choose_encoder
-from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError
+from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError, list_times
 from engine.media.kinds import file_url, video_format
-from engine.media.video import media_errors
+from engine.media.video import media_errors, open_file
+
+log = logging.getLogger("engine")
 
 MOST_ENCODER_THREADS = 20  # each holds frames, about 25 MB of them at 1080p
 _FRAMES_QUEUED = 4
+_CONSTANT_RATE = ("mxf", "ogv")
+_TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d{2,3}")
 _LIMITED, _FULL = 1, 2
 # Half-second fragments, written at once, leave a playable file whenever the process dies.
 _KILL_SAFE = {"flush_packets": "1", "cluster_time_limit": "500", "frag_duration": "500000"}
@@ -38,20 +45,32 @@ class VideoTarget:
     encoding: Encoding
     rate: Fraction
     hardware: bool = False
-    audio_from: Path | None = None
+    source: Path | None = None
+    """The video whose sound and timecode are carried over."""
     live: bool = False
+
+
+def _timecode(source: Path) -> str | None:
+    with open_file(source) as file:
+        holders = [file.metadata, *(stream.metadata for stream in file.streams)]
+    found = (value for tags in holders for key, value in tags.items() if key.lower() == "timecode")
+    return next(filter(_TIMECODE.fullmatch, found), None)
 
 
 class VideoWriter:
     """Takes RGBA, or if `yuv` is set Y, U and V in that coding, at the size of the first frame."""
 
-    def __init__(self, target: VideoTarget, first: Frame) -> None:
-        self._target, self._first = target, first
+    def __init__(
+        self, target: VideoTarget, first: Frame, report: Callable[[str], None] = log.warning
+    ) -> None:
+        self._target, self._first, self._report = target, first, report
         self._kind = video_format(target.path) or ""
         self._coding = ColorCoding() if first.coding.hdr else first.coding
         subsampled = target.encoding.codec not in ("ffv1", "prores", "prores_ks")
         plain = subsampled and not first.has_alpha and not any(side % 2 for side in first.size)
         self.yuv = self._coding if plain else None
+        self._time_base = 1 / target.rate if self._kind in _CONSTANT_RATE else first.time_base
+        self._last_frame: av.VideoFrame | None = None
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         self._last_pts: int | None = None
@@ -73,9 +92,9 @@ class VideoWriter:
         except ValueError:
             raise MediaError(f"{target.path}: this container cannot hold {encoder.name}") from None
         codec = stream.codec_context
-        codec.width, codec.height = first.size
+        codec.width, codec.height = encoder.size
         codec.pix_fmt = encoder.pixel_format
-        codec.time_base = stream.time_base = first.time_base
+        codec.time_base = stream.time_base = self._time_base
         codec.sample_aspect_ratio = first.pixel_aspect
         # With no tag, every player guesses for the output what it guessed for the input.
         codec.colorspace = coding.matrix if coding.tagged else UNSPECIFIED
@@ -88,8 +107,11 @@ class VideoWriter:
         codec.thread_type = "SLICE" if target.live else "AUTO"
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
-        if target.audio_from:
-            self._audio = AudioCarrier(target.audio_from, self._output)
+        stream.disposition = Disposition.default.value
+        if target.source and (timecode := _timecode(target.source)):
+            self._output.metadata["timecode"] = timecode
+        if target.source and target.encoding.audio:
+            self._audio = AudioCarrier(target.source, self._output)
         self._output.start_encoding()
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
@@ -105,8 +127,12 @@ class VideoWriter:
     def _encode(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
         codec = self._stream.codec_context
         if len(planes) == 1:
+            pixels = planes[0]
+            if pixels.shape[:2] != (codec.height, codec.width):
+                more = codec.height - pixels.shape[0], codec.width - pixels.shape[1], 0
+                pixels = np.pad(pixels, [(0, count) for count in more], "edge")
             frame = self._reformatter.reformat(
-                av.VideoFrame.from_numpy_buffer(planes[0], "rgba"),
+                av.VideoFrame.from_numpy_buffer(pixels, "rgba"),
                 format=codec.pix_fmt,
                 interpolation=Interpolation.AREA,
                 dst_colorspace=self._coding.plain_matrix,
@@ -116,10 +142,21 @@ class VideoWriter:
         else:
             frame = av.VideoFrame.from_dlpack(tuple(planes), "yuv420p")
         frame.colorspace, frame.color_range = codec.colorspace, codec.color_range
-        pts = timing.pts if self._last_pts is None else max(timing.pts, self._last_pts + 1)
+        if self._kind not in _CONSTANT_RATE:
+            self._send(frame, timing.pts, timing.duration)
+            return
+        slot = round(timing.pts * timing.time_base / self._time_base)
+        for empty in range(0 if self._last_pts is None else self._last_pts + 1, slot):
+            self._send(self._last_frame or frame, empty, 1)
+        if self._last_pts is None or slot >= self._last_pts:  # any later, it would trail its sound
+            self._send(frame, slot, 1)
+        self._last_frame = frame
+
+    def _send(self, frame: av.VideoFrame, pts: int, duration: int) -> None:
+        pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
         frame.pts = self._last_pts = pts
-        frame.time_base = timing.time_base
-        self._durations[pts] = timing.duration
+        frame.time_base = self._time_base
+        self._durations[pts] = duration
         self._mux(self._stream.encode(frame))
 
     def _mux(self, packets: list[Any]) -> None:
@@ -132,8 +169,8 @@ class VideoWriter:
 
     def _finish(self) -> None:
         self._mux(self._stream.encode(None))
-        if self._audio:
-            self._audio.finish()
+        if self._audio and (lost := self._audio.finish()):
+            self._report(f"the sound is missing {list_times(lost)}")
         self._output.close()
 
     def finish(self) -> None:
