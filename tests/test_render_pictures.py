@@ -1,12 +1,19 @@
 """Stills and animations."""
 
+import struct
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
-from engine.media.pictures import enable_heif
-from helpers import difference, engine, lines, noise, rgb, texture, write
+from engine import EngineError, limits
+from engine.batch.plan import plan_jobs
+from engine.batch.renderer import open_input
+from engine.media.frame import Wants
+from engine.media.pictures import PictureReader, enable_heif, read_picture
+from helpers import difference, engine, lines, make_video, noise, rgb, texture, write
 from toy_models import with_red_squares
 
 
@@ -161,3 +168,100 @@ def test_a_48_megapixel_photo_works_and_a_larger_one_is_refused(spotter, tmp_pat
     assert "past the limit of 128 megapixels" in output
     assert "past the GPU's limit" in output
     assert [Image.open(path).size for path in (tmp_path / "out").iterdir()] == [(8000, 6000)]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "imageio:astronaut.png",
+        "a.zip/b.png",
+        "<video0>.png",
+        "<screen>.tif",
+        "~/c.png",
+        "http:x.png",
+    ],
+)
+def test_a_name_is_only_a_files_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).parent.mkdir(exist_ok=True)
+    Image.fromarray(noise(9, 7)).save(tmp_path / name)
+    assert np.array_equal(read_picture(Path(name))[..., :3], noise(9, 7))
+
+
+def test_content_decides_the_format_but_only_among_ours(tmp_path):
+    for kind in ("TIFF", "BMP"):
+        Image.fromarray(noise(9, 7)).save(tmp_path / "a.png", kind)
+        assert np.array_equal(read_picture(tmp_path / "a.png")[..., :3], noise(9, 7))
+    Image.fromarray(noise(9, 7)).save(tmp_path / "a.png", "PPM")
+    with pytest.raises(EngineError, match="not a picture"):
+        read_picture(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
+@pytest.mark.parametrize("disposal", [1, 2])
+def test_an_animations_frames_are_composed_as_pillow_does(tmp_path, suffix, disposal):
+    frames = [Image.new("RGBA", (24, 16)) for _ in range(4)]
+    for number, frame in enumerate(frames):
+        frame.paste(Image.fromarray(noise(6, 6, number)), (5 * number, 2 * number))
+    path = tmp_path / f"a{suffix}"
+    frames[0].save(path, save_all=True, append_images=frames[1:], disposal=disposal, duration=40)
+    expected = [np.asarray(f.convert("RGBA")) for f in ImageSequence.Iterator(Image.open(path))]
+    read = list(PictureReader(path, Wants()).frames())
+    assert np.array_equal([frame.planes[0] for frame in read], expected)
+    assert [(frame.pts, frame.has_alpha) for frame in read] == [(40 * n, True) for n in range(4)]
+
+
+@pytest.mark.parametrize("source", [".jpg", ".png", ".tif", ".bmp"])
+@pytest.mark.parametrize("target", [".jpg", ".png", ".tif", ".bmp"])
+def test_dpi_is_kept(render, tmp_path, source, target):
+    Image.fromarray(noise(8, 8)).save(tmp_path / f"in{source}", dpi=(300, 72))
+    output = Image.open(render(tmp_path / f"in{source}", tmp_path / f"out{target}"))
+    assert [float(n) for n in output.info["dpi"]] == pytest.approx((300, 72), abs=0.013)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".webp", ".tif"])
+def test_dpi_in_exif_turns_with_the_picture(render, tmp_path, suffix):
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x011A: 100.0, 0x011B: 50.0, 0x0128: 3})  # dots a centimetre
+    Image.fromarray(noise(8, 8)).save(tmp_path / f"in{suffix}", exif=exif)
+    assert Image.open(render(tmp_path / f"in{suffix}", tmp_path / "o.jpg")).info["dpi"] == (
+        127,
+        254,
+    )
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+def test_no_dpi_is_made_up(render, tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 1
+    Image.fromarray(noise(8, 8)).save(tmp_path / f"in{suffix}", exif=exif)
+    assert "dpi" not in Image.open(render(tmp_path / f"in{suffix}", tmp_path / "out.png")).info
+
+
+def gif_of(path, side, count):
+    """Each frame claims the whole picture and holds one pixel, so none of them can be decoded."""
+    frame = b"!\xf9\4\x08\4\0\0\0," + struct.pack("<4HB", 0, 0, side, side, 0) + b"\2\2D\1\0"
+    path.write_bytes(
+        b"GIF89a" + struct.pack("<2H", side, side) + b"\x80" + bytes(8) + frame * count + b";"
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("side", "count", "message"),
+    [(2000, 51, "200 megapixels in all"), (60000, 2, "limit of 128 megapixels")],
+)
+def test_a_gif_past_a_limit_is_refused_before_it_is_decoded(tmp_path, side, count, message):
+    [job] = plan_jobs([str(gif_of(tmp_path / "a.gif", side, count))], str(tmp_path / "o.gif")).jobs
+    with pytest.raises(EngineError, match=message):
+        open_input(job)
+
+
+def test_so_is_a_video_too_long_for_a_gif(tmp_path, monkeypatch):
+    video = make_video(tmp_path / "v.mp4", [noise(32, 32)] * 5)
+    [job] = plan_jobs([str(video)], str(tmp_path / "o.gif")).jobs
+    monkeypatch.setattr(limits, "ANIMATION_PIXELS", 5 * 32 * 32)
+    open_input(job).close()
+    monkeypatch.setattr(limits, "ANIMATION_PIXELS", 5 * 32 * 32 - 1)
+    with pytest.raises(EngineError, match="name a video instead"):
+        open_input(job)

@@ -15,7 +15,7 @@ from engine.gpu.resource import file_resources
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
 from engine.media.frame import Frame, MediaError, list_times
-from engine.media.kinds import ANIMATED_FORMATS, PROFILE_FORMATS, picture_format
+from engine.media.kinds import PROFILE_FORMATS, picture_format
 from engine.media.sources import open_reader
 from engine.run import loop
 from engine.run.clocks import FrameClock
@@ -38,9 +38,14 @@ def open_input(job: Job) -> FileFeed:
         open_reader(job.source, wants, job.name),
         reopen=lambda: open_reader(job.source, wants._replace(exact=False), job.name),
     )
-    if feed.reader.count > 1 and picture_format(job.output) not in (None, *ANIMATED_FORMATS):
-        feed.close()
-        raise EngineError(f"{job.output} holds one frame, and {job.source} has many; name a video")
+    if picture_format(job.output):
+        from engine.media.picture_writer import check_holds
+
+        try:
+            check_holds(job.output, feed.reader)
+        except EngineError:
+            feed.close()
+            raise
     return feed
 
 
@@ -82,6 +87,8 @@ class FileRender:
         if self._readout is None:
             self._writer = self._open_writer(frame)
             self._readout = Readout(self._writer, frame.size)
+        if frame.page and picture_format(self._job.output) == "TIFF":
+            self._readout.size = frame.size
         if frame.size != self._readout.size and not self._resized:
             self._resized = True
             self.reports.append(

@@ -85,7 +85,9 @@ class DetectionsFile:
 
     def records(self, frame: Frame) -> Records:
         source = self._source_named(frame.source)
-        index = 0 if frame.still else frame.index if frame.counted else self._at_time(source, frame)
+        index = (frame.page or 0) if frame.still else frame.index
+        if not frame.counted:
+            index = self._at_time(source, frame)
         if index not in self._places[source]:
             raise self._missing(source, frame)
         number, line = self._line_at(source, index, frame.size)
@@ -96,7 +98,7 @@ class DetectionsFile:
             )
         if frame.counted and line.source_time is not None:
             self._clock_offsets[source] = line.source_time - frame.stamp
-        if frame.still and frame.index == 0:
+        if frame.still and frame.page is None and frame.index == 0:
             self._check_still(source, frame)
         return np.array([face.record() for face in line.faces], RECORD)
 
@@ -119,7 +121,7 @@ class DetectionsFile:
 
     def check_end(self, last: Frame) -> None:
         """Refuse lines beyond the footage's last frame, since all its faces may be out of step."""
-        if last.counted and not last.still:
+        if last.counted and not (last.still and last.page is None):
             source = self._source_named(last.source)
             if beyond := [index for index in self._places[source] if index > last.index]:
                 raise EngineError(

@@ -40,7 +40,7 @@ def format_line(frame: Frame, records: Records) -> str:
         faces.append(face)
     line = {
         "source": frame.source,
-        "frame": frame.index,
+        "frame": frame.index if frame.page is None else frame.page,
         "time": round(frame.time, 6),
         **({"stamp": round(frame.stamp, 6)} if frame.clock_offset else {}),
         "size": frame.size,

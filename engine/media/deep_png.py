@@ -1,37 +1,33 @@
-"""16-bit colour PNG through FFmpeg, because Pillow has no such mode."""
+"""16-bit PNG through libpng, because imageio and Pillow keep only 8 bits of its colours."""
 
 import struct
 import zlib
 
-import av
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
 _HEADER_END = 33  # the signature and the IHDR chunk
+_METRES_AN_INCH = 0.0254
 
 
 def decode(data: bytes) -> NDArray[np.uint16]:
-    codec = av.CodecContext.create("png", "r")
-    frame = [*codec.decode(av.Packet(data)), *codec.decode(None)][0]
-    channels = len(frame.format.components)
-    plane = frame.planes[0]
-    rows = np.frombuffer(memoryview(plane), ">u2").reshape(frame.height, -1)
-    stored = rows[:, : frame.width * channels].reshape(frame.height, frame.width, channels)
-    rgba = np.full((frame.height, frame.width, 4), 65535, np.uint16)
-    rgba[..., :3] = stored[..., :3] if channels > 2 else stored[..., :1]
-    if channels % 2 == 0:
-        rgba[..., 3] = stored[..., -1]
-    return rgba
+    return np.atleast_3d(imagecodecs.png_decode(data))
 
 
-def encode(pixels: NDArray[np.uint16], profile: bytes | None) -> bytes:
-    codec = av.CodecContext.create("png", "w")
-    codec.height, codec.width, channels = pixels.shape
-    layout = codec.pix_fmt = "rgba64be" if channels == 4 else "rgb48be"
-    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), layout)
-    data = b"".join(bytes(packet) for packet in [*codec.encode(frame), *codec.encode(None)])
-    if profile is None:
-        return data
-    chunk = b"iCCPICC\0\0" + zlib.compress(profile)
-    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-    return data[:_HEADER_END] + chunk + data[_HEADER_END:]
+def encode(
+    values: NDArray[np.uint16], profile: bytes | None, dpi: tuple[float, float] | None
+) -> bytes:
+    data = bytes(imagecodecs.png_encode(np.ascontiguousarray(values), level=3))
+    chunks = b""
+    if profile:
+        chunks += _chunk(b"iCCP", b"ICC\0\0" + zlib.compress(profile))
+    if dpi:
+        chunks += _chunk(
+            b"pHYs", struct.pack(">IIB", *(round(n / _METRES_AN_INCH) for n in dpi), 1)
+        )
+    return data[:_HEADER_END] + chunks + data[_HEADER_END:]
+
+
+def _chunk(kind: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))

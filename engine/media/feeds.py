@@ -16,6 +16,7 @@ from engine.media.frame import Frame, MediaError
 log = logging.getLogger("engine")
 
 TICKS_A_SECOND = 30
+_TICKS_A_PAGE = 2 * TICKS_A_SECOND
 _FRAMES_AHEAD = 3
 _STALL_SECONDS = 3.0
 _FIRST_FRAME_SECONDS = 10.0
@@ -26,6 +27,9 @@ class Reader(Protocol):
     name: str
     count: int
     start: float
+    size: tuple[int, int]
+    paged: bool
+    """Its frames are unrelated stills."""
 
     @property
     def duration(self) -> float | None: ...
@@ -78,7 +82,8 @@ class TickFeed(Feed):
 
 
 def _repeated(frame: Frame) -> Iterator[Frame]:
-    return (replace(frame, index=n, time=n / TICKS_A_SECOND) for n in itertools.count())
+    for n in itertools.count():
+        yield replace(frame, index=n, time=n / TICKS_A_SECOND, jump=frame.jump and n == 0)
 
 
 class FileFeed(Feed):
@@ -103,9 +108,12 @@ class FileFeed(Feed):
         jump = start is not None
         while True:
             for frame in self.reader.frames(start):
-                if frame.still and self._repeat_still:
+                if frame.still and self._repeat_still and not self.timed:
                     yield from _repeated(frame)
-                yield replace(frame, jump=True) if jump else frame
+                elif frame.still and self._repeat_still and self._loop:
+                    yield from itertools.islice(_repeated(frame), _TICKS_A_PAGE)
+                else:
+                    yield replace(frame, jump=True) if jump else frame
                 jump = False
             if not self._loop:
                 return

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from engine import limits
 from engine.errors import EngineError
 from engine.host_copy import contiguous_copy
+from engine.media.samples import Samples
 
 Planes = tuple[NDArray[Any], ...]
 
@@ -109,8 +110,11 @@ class Frame:
     has_alpha: bool = False
     profile: bytes | None = None
     """The ICC profile that the pixels are still in. None means sRGB."""
-    deep: NDArray[np.uint16] | None = None
-    """A 16-bit still's own RGBA values."""
+    deep: Samples | None = None
+    """A still's own values, upright, if they have more than 8 bits."""
+    dpi: tuple[float, float] | None = None
+    page: int | None = None
+    """Which still it is, of a TIFF that has several. Each is a `jump`."""
     plays: int | None = None
     """An animation's loop count, where 0 is for ever."""
 

@@ -1,8 +1,10 @@
-"""Writing stills and animations. Only pixels, timing and the colour profile are written."""
+"""Writing stills and animations. Only pixels, timing, DPI and the colour profile are written."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +14,36 @@ from engine import limits
 from engine.errors import cause_of, suggest
 from engine.media.frame import Frame, MediaError
 from engine.media.kinds import ANIMATED_FORMATS, PICTURE_FORMATS, picture_format
-from engine.media.pictures import enable_heif
+from engine.media.samples import Samples
+
+if TYPE_CHECKING:
+    from tifffile import TiffWriter
+
+    from engine.media.feeds import Reader
 
 
 def check_picture_name(path: Path) -> str:
     if kind := picture_format(path):
         return kind
     raise MediaError(f"{path}: not a picture's extension{suggest(path.suffix, PICTURE_FORMATS)}")
+
+
+def check_holds(path: Path, reader: "Reader") -> None:
+    """Refuse, before any frame is drawn, what a picture of this name cannot hold."""
+    if reader.count > 1 and (kind := picture_format(path)):
+        if kind in ANIMATED_FORMATS:
+            _check_animation(path, reader.count * reader.size[0] * reader.size[1])
+        elif not (reader.paged and kind == "TIFF"):
+            better = "a TIFF" if reader.paged else "a video"
+            raise MediaError(f"{path} holds one frame, and {reader.name} has many; name {better}")
+
+
+def _check_animation(path: Path, pixels: int) -> None:
+    if pixels > limits.ANIMATION_PIXELS:
+        raise MediaError(
+            f"{path}: an animation is built in memory, and this is past the limit of "
+            f"{limits.ANIMATION_PIXELS // 10**6} megapixels in all; name a video instead"
+        )
 
 
 class PictureWriter:
@@ -32,38 +57,67 @@ class PictureWriter:
         self._frames: list[tuple[NDArray[np.uint8], float]] = []
         self._first: Frame | None = None
         self._end = 0.0
+        self._tiff: TiffWriter | None = None
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
+        if self._first and self._kind == "TIFF" and timing.page:
+            with self._errors():  # pages go out as they come, so there may be any number
+                self._save(self._first)
+            self._first, self._frames = None, []
         if self._frames and self._kind not in ANIMATED_FORMATS:
             raise MediaError(f"{self._path}: this format holds one frame; name a video or a GIF")
-        if self._frames and len(self._frames) * planes[0].size > 4 * limits.ANIMATION_PIXELS:
-            raise MediaError(
-                f"{self._path}: an animation is built in memory, and this is past the limit of "
-                f"{limits.ANIMATION_PIXELS // 10**6} megapixels in all; name a video instead"
-            )
+        _check_animation(self._path, len(self._frames) * planes[0].size // 4)
         self._first = self._first or timing
         self._frames.append((planes[0], timing.time))
         self._end = timing.time + float(timing.duration * timing.time_base)
 
     def finish(self) -> None:
         assert self._first is not None
-        try:
+        with self._errors():
             self._save(self._first)
-        except (OSError, ValueError, RuntimeError) as error:
+            if self._tiff:
+                self._tiff.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, RuntimeError, struct.error) as error:
             raise MediaError(f"cannot write {self._path}: {cause_of(error)}") from None
 
     def _save(self, first: Frame) -> None:
+        pixels = self._frames[0][0]
+        if self._kind == "TIFF":
+            self._save_page(pixels, first)
+        elif self._kind == "PNG" and len(self._frames) == 1 and (deep := _deep(pixels, first)):
+            from engine.media.deep_png import encode
+
+            profile = deep.grey_profile or first.profile
+            self._scratch.write_bytes(encode(deep.in_16_bits(), profile, first.dpi))
+        else:
+            self._save_in_8_bits(first)
+
+    def _save_page(self, pixels: NDArray[np.uint8], page: Frame) -> None:
+        from tifffile import TiffWriter
+
+        from engine.media.tiff import write_page
+
+        self._tiff = self._tiff or TiffWriter(self._scratch, ome=False)
+        if deep := _deep(pixels, page):
+            write_page(self._tiff, deep.values, deep.grey_profile or page.profile, page.dpi)
+        else:
+            write_page(self._tiff, pixels[..., : 3 + page.has_alpha], page.profile, page.dpi)
+
+    def _save_in_8_bits(self, first: Frame) -> None:
         kind = self._kind
-        if kind == "PNG" and first.deep is not None:
-            self._scratch.write_bytes(_deep_png(self._frames[0][0], first))
-            return
         images = [self._image(pixels, first.has_alpha) for pixels, _ in self._frames]
         options: dict[str, Any] = {"icc_profile": first.profile} if first.profile else {}
+        if first.dpi:
+            options["dpi"] = first.dpi
         if kind in ("JPEG", "WEBP", "AVIF", "HEIF"):
             options["quality"] = self._quality
         by_format: dict[str, dict[str, Any]] = {
             "PNG": {"compress_level": 3},
-            "TIFF": {"compression": "tiff_adobe_deflate"},
             "WEBP": {"lossless": self._quality == 100},
             "AVIF": {"speed": 8},
             "HEIF": {"enc_params": {"preset": "veryfast"}},
@@ -78,6 +132,8 @@ class PictureWriter:
             if first.plays is not None:
                 options["loop"] = first.plays
         if kind == "HEIF":
+            from engine.media.pictures import enable_heif
+
             enable_heif()
         images[0].save(self._scratch, kind, **options)
 
@@ -92,13 +148,14 @@ class PictureWriter:
 
     def close(self) -> None:
         self._frames.clear()
+        if self._tiff:
+            with suppress(OSError):  # it has been reported, or the file is given up
+                self._tiff.close()
 
 
-def _deep_png(pixels: NDArray[np.uint8], original: Frame) -> bytes:
-    """Pixels that no node changed keep all 16 bits."""
-    from engine.media.deep_png import encode
-
-    assert original.deep is not None
-    untouched = (pixels == original.planes[0]).all(axis=2, keepdims=True)
-    merged = np.where(untouched, original.deep, pixels * np.uint16(257))
-    return encode(merged if original.has_alpha else merged[..., :3], original.profile)
+def _deep(pixels: NDArray[np.uint8], original: Frame) -> Samples | None:
+    """The picture at its source's depth, for every deep format. None if that is 8 bits."""
+    if original.deep is None:
+        return None
+    untouched = (pixels == original.planes[0]).all(axis=2)
+    return original.deep.painted(pixels, untouched)

@@ -1,21 +1,25 @@
-"""Reading stills and animations: upright, in RGBA, with their colour profile honoured."""
+"""Stills, pages and animations as frames: upright, in RGBA, with their colour profile honoured."""
 
-import io
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
+from engine import limits
 from engine.errors import cause_of
 from engine.media.frame import Frame, MediaError, Orientation, Wants, check_size
-from engine.media.kinds import ANIMATED_FORMATS
+from engine.media.profiles import profile_mode, to_srgb
+from engine.media.samples import Samples
+from engine.media.stored import PillowFile, Stored
 
-_EXIF_ORIENTATION = 0x0112
+if TYPE_CHECKING:
+    from engine.media.tiff import TiffFile
+
 _ORIENTATIONS = {
     2: Orientation(flip_x=True),
     3: Orientation(flip_x=True, flip_y=True),
@@ -25,12 +29,101 @@ _ORIENTATIONS = {
     7: Orientation(transpose=True, flip_x=True, flip_y=True),
     8: Orientation(transpose=True, flip_y=True),
 }
-_PNG_BIT_DEPTH_OFFSET = 24
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UNTIMED_FRAME_MS = 100  # what browsers give a frame with no delay
+_PAGE_MS = 1000
+_UNITS_AN_INCH = {2: 1, 3: 2.54}
+_DPI_STEP = 0.0254  # PNG and BMP count whole dots a metre
+_MOST_DPI = 65535  # JPEG holds no more
 
-# check_size refuses large pictures by the product's own, stated limit.
-Image.MAX_IMAGE_PIXELS = None
-warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # damaged EXIF, which is dropped
+
+class PictureReader:
+    def __init__(self, path: Path, wants: Wants, name: str | None = None) -> None:
+        self._path, self._wants = path, wants
+        self.name = name or path.name
+        with self._opened() as file:
+            self._contents = _contents(file)
+        sizes = self._contents.sizes
+        for size in dict.fromkeys(sizes):
+            check_size(path, *size, wants.longest_side)
+        self.count, self.size, self.paged = len(sizes), sizes[0], self._contents.paged
+        self.start, self.duration = 0.0, None
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self._path.open("rb") as file:
+                yield file
+        except MediaError:
+            raise
+        except Image.DecompressionBombError:
+            limit = limits.PICTURE_PIXELS // 10**6
+            raise MediaError(f"{self._path}: it is past the limit of {limit} megapixels") from None
+        except UnidentifiedImageError:
+            raise MediaError(f"{self._path}: not a picture, or a damaged one") from None
+        except Exception as error:  # the decoders raise many types for damaged files
+            raise MediaError(f"{self._path}: {cause_of(error).strip()}") from None
+
+    def frames(self, start: float | None = None) -> Iterator[Frame]:
+        with self._opened() as file:
+            elapsed = 0
+            for index, stored in enumerate(self._contents.read(file)):
+                frame, tags = self._frame(stored), stored.tags
+                check_size(self._path, *frame.size, self._wants.longest_side)
+                if self.count == 1:
+                    yield replace(frame, still=True)
+                    return
+                frame = replace(frame, index=index, time=elapsed / 1000, pts=elapsed)
+                if self.paged:
+                    frame = replace(frame, duration=_PAGE_MS, still=True, page=index, jump=True)
+                else:
+                    length = round(tags.get("duration") or _UNTIMED_FRAME_MS)
+                    frame = replace(frame, duration=length, plays=tags.get("loop"), deep=None)
+                yield frame
+                elapsed += frame.duration
+
+    def _frame(self, stored: Stored) -> Frame:
+        pixels, tags = stored.pixels, stored.tags
+        turn = _ORIENTATIONS.get(tags.get("Orientation", 1), Orientation())
+        dpi = _dpi(tags)
+        dpi = dpi[::-1] if dpi and turn.transpose else dpi
+        profile, deep = tags.get("icc_profile") or None, None
+        if isinstance(pixels, Samples):
+            deep = pixels._replace(values=turn.apply(pixels.values))
+            if profile and deep.grey and profile_mode(profile) == "L":
+                deep, profile = deep._replace(grey_profile=profile), None
+            pixels = deep.rgba()
+        elif any(turn) and not stored.turned:
+            pixels = np.ascontiguousarray(turn.apply(pixels.view(np.uint32))).view(np.uint8)
+        if profile and not (self._wants.profile and profile[16:20] == b"RGB "):
+            pixels = to_srgb(pixels, profile, "CMYK" if stored.cmyk else None)
+            profile, deep = None, None
+        return Frame(
+            (pixels.shape[1], pixels.shape[0]),
+            (pixels,),
+            self.name,
+            has_alpha=stored.has_alpha,
+            profile=profile,
+            deep=deep,
+            dpi=dpi,
+        )
+
+    def close(self) -> None:
+        """Nothing stays open between reads."""
+
+
+def _contents(file: BinaryIO) -> "PillowFile | TiffFile":
+    signature = file.read(4)
+    file.seek(0)
+    if signature in _TIFF_SIGNATURES:
+        from engine.media.tiff import TiffFile
+
+        return TiffFile(file)
+    try:
+        return PillowFile(file, ["PNG", "JPEG"])
+    except UnidentifiedImageError:
+        enable_heif()  # the other decoders are slow to import
+        return PillowFile(file, ["GIF", "BMP", "WEBP", "AVIF", "HEIF"])
 
 
 def enable_heif() -> None:
@@ -39,112 +132,19 @@ def enable_heif() -> None:
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def _open(path: Path) -> Image.Image:
+def _dpi(tags: Mapping[str, Any]) -> tuple[float, float] | None:
     try:
-        return Image.open(path, formats=["PNG", "JPEG"])
-    except UnidentifiedImageError:
-        enable_heif()  # the other decoders are slow to import
-        return Image.open(path, formats=["GIF", "BMP", "WEBP", "TIFF", "AVIF", "HEIF"])
-
-
-class PictureReader:
-    def __init__(self, path: Path, wants: Wants, name: str | None = None) -> None:
-        self._path, self._wants = path, wants
-        self.name = name or path.name
-        with self._opened() as image:
-            check_size(path, *image.size, wants.longest_side)
-            # The further pictures of an MPO or HEIC are previews and depth maps, not content.
-            self.count: int = getattr(image, "n_frames", 1)
-            if image.format == "TIFF" and self.count > 1:
-                raise MediaError(f"{path}: a TIFF of {self.count} pages; save each page as a file")
-            if image.format not in ANIMATED_FORMATS:
-                self.count = 1
-        self.start, self.duration = 0.0, None
-
-    @contextmanager
-    def _opened(self) -> Iterator[Image.Image]:
-        try:
-            with _open(self._path) as image:
-                yield image
-        except MediaError:
-            raise
-        except UnidentifiedImageError:
-            raise MediaError(f"{self._path}: not a picture, or a damaged one") from None
-        except Exception as error:  # Pillow's decoders raise many types for damaged files
-            raise MediaError(f"{self._path}: {cause_of(error).strip()}") from None
-
-    def frames(self, start: float | None = None) -> Iterator[Frame]:
-        with self._opened() as image:
-            if self.count == 1:
-                yield replace(self._frame(image), still=True)
-                return
-            elapsed = 0
-            for index in range(self.count):
-                image.seek(index)
-                check_size(self._path, *image.size, self._wants.longest_side)
-                frame = self._frame(image.copy())
-                length = round(image.info.get("duration") or _UNTIMED_FRAME_MS)
-                timed = replace(
-                    frame, index=index, time=elapsed / 1000, pts=elapsed, duration=length
-                )
-                yield replace(timed, plays=image.info.get("loop"))
-                elapsed += length
-
-    def _frame(self, image: Image.Image) -> Frame:
-        profile, has_alpha = image.info.get("icc_profile") or None, image.has_transparency_data
-        deep = self._deep_pixels(image)
-        if deep is None:
-            ImageOps.exif_transpose(image, in_place=True)
+        if "dpi" in tags:
+            x, y = map(float, tags["dpi"])
         else:
-            deep = _ORIENTATIONS.get(
-                image.getexif().get(_EXIF_ORIENTATION, 1), Orientation()
-            ).apply(deep)
-            grey = image.mode.startswith(("I", "L"))
-            image = Image.fromarray(np.right_shift(deep, 8).astype(np.uint8))
-            image = image.convert("LA") if grey and profile else image
-        if profile and not (self._wants.profile and profile[16:20] == b"RGB "):
-            image, profile, deep = _to_srgb(image, profile), None, None
-        rgba = np.asarray(image.convert("RGBA"))
-        return Frame(
-            image.size, (rgba,), self.name, has_alpha=has_alpha, profile=profile, deep=deep
-        )
-
-    def _deep_pixels(self, image: Image.Image) -> NDArray[np.uint16] | None:
-        """RGBA in 16 bits, where the file has them. Pillow would clip or drop the low byte."""
-        if image.format == "PNG" and self.count == 1:
-            data = self._path.read_bytes()
-            if data[_PNG_BIT_DEPTH_OFFSET] == 16:
-                from engine.media.deep_png import decode
-
-                return decode(data)
-        elif image.mode.startswith("I;16"):
-            grey = np.asarray(image).astype(np.uint16)
-            return np.dstack([grey, grey, grey, np.full_like(grey, 65535)])
-        elif image.mode in ("I", "F"):
-            raise MediaError(f"{self._path}: 32-bit samples have no set range; save it in 8 or 16")
+            scale = _UNITS_AN_INCH[tags.get("ResolutionUnit", 2)]
+            x, y = (float(tags[name]) * scale for name in ("XResolution", "YResolution"))
+    except (KeyError, TypeError, ValueError):
         return None
-
-    def close(self) -> None:
-        """Nothing stays open between reads."""
-
-
-def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    from PIL import ImageCms
-
-    mode = {b"CMYK": "CMYK", b"GRAY": "L"}.get(profile[16:20], "RGB")
-    try:
-        converted = ImageCms.profileToProfile(
-            image.convert(mode),
-            io.BytesIO(profile),
-            ImageCms.createProfile("sRGB"),
-            outputMode="RGB",
-        )
-    except ImageCms.PyCMSError:
-        return image  # viewers ignore a damaged profile too
-    assert converted is not None
-    if image.has_transparency_data:
-        converted.putalpha(image.convert("RGBA").getchannel("A"))
-    return converted
+    if not (1 <= x <= _MOST_DPI and 1 <= y <= _MOST_DPI):
+        return None
+    x, y = (round(n) if abs(n - round(n)) < _DPI_STEP else n for n in (x, y))
+    return x, y
 
 
 def read_picture(path: Path, longest_side: int = 16384) -> NDArray[np.uint8]:

@@ -131,6 +131,7 @@ class VideoReader:
         self._time_base = stream.time_base or Fraction(1, 90000)
         self.start, self.duration = self._timeline.start, self._timeline.duration
         self.count = stream.frames or round((self.duration or 0) * self.rate)
+        self.size, self.paged = (stream.width, stream.height), False
         self._read_before = False
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
