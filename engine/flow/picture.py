@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.gpu.buffers import Buffer
 from engine.gpu.context import context
@@ -132,6 +133,10 @@ class Picture(Resource, Owner):
         for cover in self.covers:
             cover.draw(masked)
         return masked
+
+    def coverage(self) -> NDArray[np.bool_] | None:
+        """Height by width, True wherever a mask may lie. None if the picture has no masks."""
+        return np.ones(self.size[::-1], np.bool_) if self.covers else None
 
     def _copy(self, source: Texture, target: Texture) -> Texture:
         if context().software:

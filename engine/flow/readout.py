@@ -1,6 +1,8 @@
 """The finished picture's way from the GPU to a file or a virtual camera."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -34,6 +36,28 @@ def read_shown(picture: Picture, rgb: bool = False) -> NDArray[np.uint8]:
     return Download([shown], rgb).keep()[0]
 
 
+def mark_untouched(
+    picture: Picture, pixels: NDArray[np.uint8], loaded: NDArray[np.uint8] | None = None
+) -> Frame:
+    """The picture's frame, told which of the finished `pixels` may keep the source's depth.
+
+    Equal values are not enough: a black mask equals a face that is black in 8 bits, and the
+    further bits would show it. `loaded` is the frame as RGBA, where its planes are not.
+    """
+    frame = picture.frame
+    if picture.view is not None or pixels.shape[1::-1] != frame.size:
+        return frame
+    loaded = frame.planes[0] if loaded is None else loaded
+    untouched = _as_words(pixels) == _as_words(loaded)
+    if (covered := picture.coverage()) is not None:
+        untouched &= ~covered
+    return replace(frame, untouched=untouched)
+
+
+def _as_words(rgba: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    return np.ascontiguousarray(rgba).view(np.uint32)[..., 0]
+
+
 class Readout:
     """Sends pictures of one size to a writer, a frame late so that the transfer overlaps."""
 
@@ -52,6 +76,11 @@ class Readout:
 
     def send(self, picture: Picture, timing: Frame) -> None:
         shown = picture.shown(self.size)
+        if not self.writer.yuv and (timing.deep is not None or timing.stored is not None):
+            self.flush()
+            [pixels] = Download([shown]).take()
+            self.writer.write([pixels], mark_untouched(picture, pixels, self._loaded(timing)))
+            return
         if self._planes:
             self._to_yuv.run(*self._planes[1].size, picture=shown)
         started = Download(self._planes or [shown]), timing
@@ -59,6 +88,17 @@ class Readout:
         self._waiting = started
         if not self._overlap:
             self.flush()
+
+    def _loaded(self, frame: Frame) -> NDArray[np.uint8] | None:
+        """Converted afresh, because a script may have drawn on its picture's own texture."""
+        if len(frame.planes) == 1:
+            return None
+        self._pristine.load(frame)
+        return Download([self._pristine.texture]).take()[0]
+
+    @cached_property
+    def _pristine(self) -> Picture:
+        return Picture()
 
     def flush(self) -> None:
         if self._waiting:

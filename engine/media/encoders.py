@@ -1,5 +1,6 @@
 """Choosing a video encoder and its settings."""
 
+import re
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -23,6 +24,19 @@ _HARDWARE = {
 }
 _NOT_H264 = {"webm": "vp9", "ogv": "libvpx", "mxf": "mpeg2video"}
 _WITH_ALPHA = {"webm": "vp9", "mov": "prores", "matroska": "ffv1"}
+# The families in which a container holds more than 8 bits. The first stands in for any other.
+# PyAV's VP9 encoder has 8 bits only.
+_DEEP = {
+    "mp4": ("hevc", "h264", "av1"),
+    "mov": ("prores", "dnxhd", "hevc", "h264"),
+    "matroska": ("hevc", "h264", "av1", "prores", "dnxhd", "ffv1"),
+    "webm": ("av1",),
+    "mpegts": ("hevc", "h264"),
+    "mxf": ("prores", "dnxhd", "h264"),
+    "avi": ("ffv1",),
+}
+_FOR_EDITING = ("prores_ks", "dnxhd", "ffv1")
+_PRORES_PROFILES = ("Proxy", "LT", "Standard", "HQ", "4444", "XQ")
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower")
 
 
@@ -50,15 +64,64 @@ class Encoder(NamedTuple):
     """The picture's, or a pixel more where the codec has no odd sizes."""
 
 
+def _family(encoding: Encoding, container: str, first: Frame) -> str:
+    deep = _DEEP.get(container, ())
+    if encoding.codec:
+        return encoding.codec
+    if first.codec == "prores" and "prores" in deep:
+        return "prores"
+    if first.has_alpha and container in _WITH_ALPHA:
+        return _WITH_ALPHA[container]
+    if first.stored and deep:
+        return first.codec if first.codec in deep else deep[0]
+    return _NOT_H264.get(container, "h264")
+
+
+def keeps_depth(encoding: Encoding, container: str, first: Frame) -> bool:
+    """H.264 that is asked for by name has 8 bits, since few players take more."""
+    family = _family(encoding, container, first)
+    if first.stored and encoding.codec:
+        return _SOFTWARE.get(family, family) in ("libx265", "libsvtav1", *_FOR_EDITING)
+    return bool(first.stored) and family in _DEEP.get(container, ())
+
+
+def takes_420(encoding: Encoding, container: str, first: Frame) -> bool:
+    """Whether 8-bit 4:2:0 planes of the frame's size hold all that the encoder would keep."""
+    family = _family(encoding, container, first)
+    more = _SOFTWARE.get(family, family) in _FOR_EDITING or keeps_depth(encoding, container, first)
+    return not (more or first.has_alpha or any(side % 2 for side in first.size))
+
+
 def choose_encoder(encoding: Encoding, container: str, first: Frame, hardware: bool) -> Encoder:
-    codec = encoding.codec or (first.has_alpha and _WITH_ALPHA.get(container)) or None
-    codec = codec or _NOT_H264.get(container, "h264")
-    if hardware and encoding.quality < 100:
-        for name in _HARDWARE.get(codec, ()):
+    family, deep = _family(encoding, container, first), keeps_depth(encoding, container, first)
+    if hardware and not deep and encoding.quality < 100:
+        for name in _HARDWARE.get(family, ()):
             encoder = _configure(name, encoding, first)
             if _opens(name, encoder.pixel_format, tuple(encoder.options.items()), encoder.size):
                 return encoder
-    return _configure(_SOFTWARE.get(codec, codec), encoding, first)
+    encoder = _configure(_SOFTWARE.get(family, family), encoding, first)
+    return _deepened(encoder, first) if deep else encoder
+
+
+def _deepened(encoder: Encoder, first: Frame) -> Encoder:
+    """With the source's depth and chroma, or the nearest that the encoder has."""
+    import av
+
+    if encoder.name in ("prores_ks", "dnxhd"):  # their profiles settle both
+        return encoder
+    bits, chroma = min(bits for bits in (10, 12, 16) if bits >= min(first.bits, 16)), _chroma(first)
+    if encoder.name not in (*_FOR_EDITING, _SOFTWARE.get(first.codec)):
+        bits, chroma = 10, "420"  # the deep kind that players take
+    alpha = "a" * encoder.pixel_format.startswith("yuva")
+    offered = {layout.name for layout in av.Codec(encoder.name, "w").video_formats or ()}
+    wishes = (f"yuv{alpha}{chroma}p{depth}le" for depth in (bits, 12, 10))
+    return encoder._replace(pixel_format=next(filter(offered.__contains__, wishes), "yuv420p10le"))
+
+
+def _chroma(frame: Frame) -> str:
+    """The subsampling of a deep source. Any other is taken to be 4:2:2."""
+    found = re.search("42[02]|444|gbr|rgb|bgr", frame.stored.format.name) if frame.stored else None
+    return "422" if not found else found[0] if found[0].isdecimal() else "444"
 
 
 def _configure(name: str, encoding: Encoding, first: Frame) -> Encoder:
@@ -89,7 +152,15 @@ def _configure(name: str, encoding: Encoding, first: Frame) -> Encoder:
         case "libsvtav1":
             options = {"crf": crf + 8, "preset": 11 - effort}
         case "ks":
-            layout, options = "yuva444p10le" if alpha or width % 2 else "yuv422p10le", {}
+            own = first.codec_profile if first.codec == "prores" else ""
+            profile = _PRORES_PROFILES.index(own if own in _PRORES_PROFILES else "HQ")
+            profile = max(profile, 4) if alpha or _chroma(first) == "444" else profile
+            layout = "yuva444p10le" if alpha else "yuv444p10le" if profile > 3 else "yuv422p10le"
+            options = {"profile": profile}
+        case "dnxhd":
+            full = _chroma(first) == "444"
+            layout = "yuv444p10le" if full else "yuv422p10le"
+            options = {"profile": "dnxhr_444" if full else "dnxhr_hqx"}
         case "ffv1":
             layout, options = "yuva444p" if alpha else "yuv444p", {}
         case "nvenc":

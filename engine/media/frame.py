@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from engine import limits
 from engine.errors import EngineError
 from engine.host_copy import contiguous_copy
 from engine.media.samples import Samples
+
+if TYPE_CHECKING:
+    import av
 
 Planes = tuple[NDArray[Any], ...]
 
@@ -81,6 +84,10 @@ class Orientation(NamedTuple):
         pixels = pixels.swapaxes(0, 1) if self.transpose else pixels
         return pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
+    def undo(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        pixels = self._replace(transpose=False).apply(pixels)
+        return pixels.swapaxes(0, 1) if self.transpose else pixels
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
@@ -115,6 +122,12 @@ class Frame:
     dpi: tuple[float, float] | None = None
     page: int | None = None
     """Which still it is, of a TIFF that has several. Each is a `jump`."""
+    stored: "av.VideoFrame | None" = None
+    """A video frame as decoded, if it has more than 8 bits and is not HDR."""
+    untouched: NDArray[np.bool_] | None = None
+    """For a writer: the pixels that it may take from `deep` or `stored`. None allows none."""
+    codec: str = ""
+    codec_profile: str = ""
     plays: int | None = None
     """An animation's loop count, where 0 is for ever."""
 

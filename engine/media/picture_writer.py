@@ -157,5 +157,6 @@ def _deep(pixels: NDArray[np.uint8], original: Frame) -> Samples | None:
     """The picture at its source's depth, for every deep format. None if that is 8 bits."""
     if original.deep is None:
         return None
-    untouched = (pixels == original.planes[0]).all(axis=2)
-    return original.deep.painted(pixels, untouched)
+    if original.untouched is None:
+        return original.deep.painted(pixels, np.zeros(pixels.shape[:2], np.bool_))
+    return original.deep.painted(pixels, original.untouched)

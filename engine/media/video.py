@@ -132,6 +132,7 @@ class VideoReader:
         self.start, self.duration = self._timeline.start, self._timeline.duration
         self.count = stream.frames or round((self.duration or 0) * self.rate)
         self.size, self.paged = (stream.width, stream.height), False
+        self._codec = stream.codec_context.codec.canonical_name, stream.profile or ""
         self._read_before = False
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
@@ -248,6 +249,9 @@ class VideoReader:
             orientation=turn,
             pixel_aspect=1 / aspect if turn.transpose else aspect,
             has_alpha=has_alpha,
+            stored=decoded if bits > 8 and not coding.hdr else None,
+            codec=self._codec[0],
+            codec_profile=self._codec[1],
         )
 
     def _upright_rgba(

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from engine.machine import usable_cores
 from engine.media.audio import AudioCarrier
-from engine.media.encoders import Encoding, choose_encoder
+from engine.media.deep_video import DeepMerger
+from engine.media.encoders import Encoding, choose_encoder, keeps_depth, takes_420
 from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError, list_times
 from engine.media.kinds import file_url, video_format
 from engine.media.video import media_errors, open_file
@@ -66,14 +67,14 @@ class VideoWriter:
         self._target, self._first, self._report = target, first, report
         self._kind = video_format(target.path) or ""
         self._coding = ColorCoding() if first.coding.hdr else first.coding
-        subsampled = target.encoding.codec not in ("ffv1", "prores", "prores_ks")
-        plain = subsampled and not first.has_alpha and not any(side % 2 for side in first.size)
-        self.yuv = self._coding if plain else None
+        self.yuv = self._coding if takes_420(target.encoding, self._kind, first) else None
+        self._merger: DeepMerger | None = None
         self._time_base = 1 / target.rate if self._kind in _CONSTANT_RATE else first.time_base
         self._last_frame: av.VideoFrame | None = None
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         self._last_pts: int | None = None
+        self._sent = 0
         self._output: Any = None
         self._audio: AudioCarrier | None = None
         self._worker = ThreadPoolExecutor(1, "encode")
@@ -82,6 +83,8 @@ class VideoWriter:
     def _open(self) -> None:
         target, first, coding = self._target, self._first, self._coding
         encoder = choose_encoder(target.encoding, self._kind, first, target.hardware)
+        if keeps_depth(target.encoding, self._kind, first):
+            self._merger = DeepMerger(encoder.size, encoder.pixel_format)
         options = _KILL_SAFE if target.live else {"movflags": "faststart"}
         self._output = av.open(file_url(target.scratch), "w", self._kind, container_options=options)
         settings = encoder.options
@@ -126,7 +129,10 @@ class VideoWriter:
 
     def _encode(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
         codec = self._stream.codec_context
-        if len(planes) == 1:
+        mergeable = timing.stored and timing.untouched is not None and timing.coding == self._coding
+        if self._merger and mergeable:
+            frame = self._merger.merge(planes[0], timing)
+        elif len(planes) == 1:
             pixels = planes[0]
             if pixels.shape[:2] != (codec.height, codec.width):
                 more = codec.height - pixels.shape[0], codec.width - pixels.shape[1], 0
@@ -157,6 +163,7 @@ class VideoWriter:
         frame.pts = self._last_pts = pts
         frame.time_base = self._time_base
         self._durations[pts] = duration
+        self._sent += 1
         self._mux(self._stream.encode(frame))
 
     def _mux(self, packets: list[Any]) -> None:
@@ -168,7 +175,11 @@ class VideoWriter:
             self._output.mux(packet)
 
     def _finish(self) -> None:
-        self._mux(self._stream.encode(None))
+        packets = self._stream.encode(None)
+        if len(packets) == self._sent < 3:  # for so few frames, x265 leaves these unset
+            for packet in packets:
+                packet.dts = packet.pts
+        self._mux(packets)
         if self._audio and (lost := self._audio.finish()):
             self._report(f"the sound is missing {list_times(lost)}")
         self._output.close()

@@ -9,7 +9,7 @@ from typing import Self
 
 from engine.destination import Destination, Originals
 from engine.errors import EngineError, suggest
-from engine.flow.readout import Readout, Writer, read_shown
+from engine.flow.readout import Readout, Writer, mark_untouched, read_shown
 from engine.gpu.context import context
 from engine.media.frame import Frame
 from engine.receipts import EMPTY, Receipt
@@ -40,7 +40,10 @@ def save_screenshot(tree: Tree, destination: Destination) -> Path:
 
     with destination.whole() as scratch:
         writer = PictureWriter(destination.path, scratch)
-        writer.write([read_shown(tree.picture)], tree.picture.frame)
+        pixels, frame = read_shown(tree.picture), tree.picture.frame
+        if frame.deep is not None and not tree.blanked:
+            frame = mark_untouched(tree.picture, pixels)
+        writer.write([pixels], frame)
         writer.finish()
     return destination.path
 
