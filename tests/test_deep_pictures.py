@@ -283,3 +283,18 @@ def test_channels_that_would_be_lost_are_refused(tmp_path):
     save(tmp_path / "a.tif", samples("u2", 5), photometric="minisblack", planarconfig="contig")
     with pytest.raises(EngineError, match="many layers or channels"):
         read_picture(tmp_path / "a.tif")
+
+
+def test_a_damaged_header_gives_a_picture_or_a_message(tmp_path):
+    whole = save(tmp_path / "a.tif", samples("u2", 3), resolution=(300, 300)).read_bytes()
+    random, messages = np.random.default_rng(0), []
+    for _ in range(200):
+        damaged = bytearray(whole)
+        damaged[random.integers(200)] = random.integers(256)
+        (tmp_path / "a.tif").write_bytes(damaged)
+        try:
+            assert read_picture(tmp_path / "a.tif").shape[2] == 4
+        except EngineError as error:
+            messages.append(str(error))
+    assert messages
+    assert all("a.tif: " in message for message in messages)

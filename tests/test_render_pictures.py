@@ -1,14 +1,17 @@
 """Stills and animations."""
 
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
-from engine import EngineError, limits
+from engine import ASSETS, EngineError, limits
 from engine.batch.plan import plan_jobs
 from engine.batch.renderer import open_input
 from engine.media.frame import Wants
@@ -265,3 +268,30 @@ def test_so_is_a_video_too_long_for_a_gif(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ANIMATION_PIXELS", 5 * 32 * 32 - 1)
     with pytest.raises(EngineError, match="name a video instead"):
         open_input(job)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+def test_alpha_survives_a_profile(tmp_path, mode):
+    profile = imagecodecs.cms_profile("srgb" if mode == "RGBA" else "gray", gamma=2.2)
+    image = Image.fromarray(np.dstack([noise(300, 5), noise(300, 5, 1)[..., 0]])).convert(mode)
+    image.save(tmp_path / "a.png", icc_profile=profile)
+    assert np.array_equal(read_picture(tmp_path / "a.png")[..., 3], image.getchannel("A"))
+
+
+def test_a_wide_picture_is_turned_whole(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(noise(3, 600)).save(tmp_path / "a.png", exif=exif)
+    assert np.array_equal(read_picture(tmp_path / "a.png")[..., :3], np.rot90(noise(3, 600), -1))
+
+
+def test_bundled_art_is_read_the_same_without_imageio():
+    for path in ASSETS.rglob("*.png"):
+        assert np.array_equal(
+            read_picture(path), next(PictureReader(path, Wants()).frames()).planes[0]
+        )
+    script = (
+        "import sys, engine; from engine.media.pictures import read_picture; "
+        "read_picture(next(engine.ASSETS.rglob('*.png'))); print('imageio' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

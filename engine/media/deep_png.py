@@ -1,5 +1,6 @@
 """16-bit PNG through libpng, because imageio and Pillow keep only 8 bits of its colours."""
 
+import logging
 import struct
 import zlib
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 _HEADER_END = 33  # the signature and the IHDR chunk
 _METRES_AN_INCH = 0.0254
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # remarks on interlacing
 
 
 def decode(data: bytes) -> NDArray[np.uint16]:

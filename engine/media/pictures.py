@@ -12,6 +12,7 @@ from PIL import Image, UnidentifiedImageError
 
 from engine import limits
 from engine.errors import cause_of
+from engine.files import ASSETS
 from engine.media.frame import Frame, MediaError, Orientation, Wants, check_size
 from engine.media.profiles import profile_mode, to_srgb
 from engine.media.samples import Samples
@@ -31,6 +32,7 @@ _ORIENTATIONS = {
 }
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UNTIMED_FRAME_MS = 100  # what browsers give a frame with no delay
+_STRIP = 256
 _PAGE_MS = 1000
 _UNITS_AN_INCH = {2: 1, 3: 2.54}
 _DPI_STEP = 0.0254  # PNG and BMP count whole dots a metre
@@ -62,7 +64,10 @@ class PictureReader:
         except UnidentifiedImageError:
             raise MediaError(f"{self._path}: not a picture, or a damaged one") from None
         except Exception as error:  # the decoders raise many types for damaged files
-            raise MediaError(f"{self._path}: {cause_of(error).strip()}") from None
+            cause = cause_of(error).strip()
+            if not getattr(error, "errno", None):
+                cause = f"damaged, or of a kind that cannot be read ({cause})"
+            raise MediaError(f"{self._path}: {cause}") from None
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
         with self._opened() as file:
@@ -94,7 +99,7 @@ class PictureReader:
                 deep, profile = deep._replace(grey_profile=profile), None
             pixels = deep.rgba()
         elif any(turn) and not stored.turned:
-            pixels = np.ascontiguousarray(turn.apply(pixels.view(np.uint32))).view(np.uint8)
+            pixels = _turned(pixels, turn)
         if profile and not (self._wants.profile and profile[16:20] == b"RGB "):
             pixels = to_srgb(pixels, profile, "CMYK" if stored.cmyk else None)
             profile, deep = None, None
@@ -132,6 +137,14 @@ def enable_heif() -> None:
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
+def _turned(pixels: NDArray[np.uint8], turn: Orientation) -> NDArray[np.uint8]:
+    view = turn.apply(pixels.view(np.uint32))
+    upright = np.empty(view.shape, np.uint32)
+    for left in range(0, view.shape[1], _STRIP):  # a strip stays in the cache: 3 times as fast
+        upright[:, left : left + _STRIP] = view[:, left : left + _STRIP]
+    return upright.view(np.uint8)
+
+
 def _dpi(tags: Mapping[str, Any]) -> tuple[float, float] | None:
     try:
         if "dpi" in tags:
@@ -149,4 +162,7 @@ def _dpi(tags: Mapping[str, Any]) -> tuple[float, float] | None:
 
 def read_picture(path: Path, longest_side: int = 16384) -> NDArray[np.uint8]:
     """A still, or an animation's first frame, as upright sRGB with alpha."""
+    if path.suffix == ".png" and path.is_relative_to(ASSETS):
+        with Image.open(path) as art:  # it needs no turning or profile, and launch saves an import
+            return np.asarray(art.convert("RGBA"))
     return next(PictureReader(path, Wants(longest_side=longest_side)).frames()).planes[0]

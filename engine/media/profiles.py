@@ -18,16 +18,18 @@ def to_srgb(
     """RGBA, from RGB, RGBA or the given mode of Pillow's."""
     from PIL import ImageCms
 
-    image = Image.fromarray(pixels, mode)
+    image, own_mode = Image.fromarray(pixels, mode), profile_mode(profile)
+    direct = image.mode == "RGBA" and own_mode == "RGB"  # alpha is then carried along
     try:
         converted = ImageCms.profileToProfile(
-            image.convert(profile_mode(profile)),
+            image if direct else image.convert(own_mode),
             io.BytesIO(profile),
             ImageCms.createProfile("sRGB"),
-            outputMode="RGB",
+            outputMode="RGBA" if direct else "RGB",
         )
     except ImageCms.PyCMSError:
         return np.asarray(image.convert("RGBA"))  # viewers ignore a damaged profile too
     assert converted is not None
-    converted.putalpha(image.getchannel("A") if image.mode == "RGBA" else 255)
+    if not direct:
+        converted.putalpha(image.getchannel("A") if image.mode == "RGBA" else 255)
     return np.asarray(converted)

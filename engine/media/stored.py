@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
-import imageio.v3 as iio
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -58,6 +57,8 @@ class PillowFile:
         self._deep_png = still_png and file.read(1) == b"\x10"
 
     def read(self, file: BinaryIO) -> Iterator[Stored]:
+        import imageio.v3 as iio
+
         # An open file, as imageio takes some names for addresses, zip members or its own samples.
         picture = iio.imopen(file, "r", plugin="pillow")
         with picture:

@@ -43,7 +43,7 @@ class TiffFile:
             pages = [tiff.pages.get(number).aspage() for number in range(len(tiff.pages))]
             file.seek(tiff.pages.next_page_offset or 0)
             if not pages or file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
-                raise ValueError("damaged or cut off; pages are missing")
+                raise ValueError("pages are missing")
             # Thumbnails and a pyramid's levels only repeat a page.
             content = [page for page in pages if not (page.is_reduced or page.is_mask)]
             self._pages = [_describe(page) for page in content or pages[:1]]
@@ -65,14 +65,14 @@ class TiffFile:
 
 def _describe(page: tifffile.TiffPage) -> _Page:
     if not all(page.shaped):
-        raise ValueError("not a picture, or a damaged one")
+        raise ValueError("a page is empty")
     tags = {name: page.tags[name].value for name in _TAGS if name in page.tags}
     for name in ("XResolution", "YResolution"):
         if isinstance(ratio := tags.get(name), tuple):
             tags[name] = ratio[0] / ratio[1] if ratio[1] else 0
     return _Page(
         page.treeindex[0],
-        (page.imagewidth, page.imagelength),
+        (int(page.imagewidth), int(page.imagelength)),
         page.photometric,
         int(np.min(page.bitspersample)),
         page.extrasamples,
