@@ -150,6 +150,45 @@ def test_sound_that_outlasts_its_picture_is_not_cut_at_a_join(render, tmp_path):
     assert beeps(output) == pytest.approx(flashes(output), abs=0.03)
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"mpegts_start_pid": "768"},
+        {"mpegts_start_pid": "768", "pictures": [noise(96, 64)] * 50},
+        {"mpegts_start_pid": "768", "mpegts_pmt_start_pid": "512", "mpegts_service_id": "7"},
+    ],
+    ids=["renumbered", "larger", "another service"],
+)
+def test_a_join_to_another_programme_is_refused_and_not_left_out(plain, tmp_path, other):
+    [problem] = run(plain, joined(tmp_path / "in.ts", {}, other), tmp_path / "o.mp4").failed
+    assert problem.endswith("in.ts: it joins different programmes; render the parts one by one")
+
+
+def test_sound_that_changes_its_codec_is_named_and_not_copied(plain, tmp_path):
+    source = joined(tmp_path / "in.ts", *[{}] * 3, {"audio": "mp2"})
+    assert "the sound is missing" in run(plain, source, tmp_path / "o.mp4").reports["in.ts"][0]
+    assert beeps(tmp_path / "o.mp4")[:3] == pytest.approx([0.4, 1.4, 2.4], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("byte", "bit"), [(0, 4), (1, 4), (2, 2)], ids=["hours", "minutes", "brief"]
+)
+def test_one_wrong_stamp_does_not_hold_up_the_rest(render, tmp_path, byte, bit):
+    source = joined(tmp_path / "in.ts", {"clock": 1.5}, {})
+    data = bytearray(source.read_bytes())
+    data[data.index(b"\0\0\1\xe0", starts_of(source)[1]) + 9 + byte] ^= bit
+    source.write_bytes(data)
+    output = render(source, tmp_path / "o.mp4")
+    assert len(decoded(output)) == 50
+    assert flashes(output)[1] == pytest.approx(1.4, abs=0.05)
+    assert beeps(output)[1] == pytest.approx(flashes(output)[1], abs=0.03)
+
+
+def test_a_rate_that_mxf_lacks_is_named(plain, tmp_path):
+    source = make_video(tmp_path / "in.mp4", [texture(64, 48)] * 3, rate=13)
+    assert "at 13 frames a second" in run(plain, source, tmp_path / "o.mxf").failed[0]
+
+
 def test_joined_program_streams(render, tmp_path):
     part = {"codec": "mpeg2video", "audio": "mp2", "sound": (0, 0.7)}
     output = render(joined(tmp_path / "in.mpg", part, part), tmp_path / "o.mp4")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from av.stream import Discard
 from numpy.typing import NDArray
 
 from engine.media.frame import MediaError
-from engine.media.timeline import BROADCAST_FORMATS
+from engine.media.timeline import BROADCAST_FORMATS, demuxed
 from engine.media.video import main_stream, media_errors, open_file, open_timeline
 
 log = logging.getLogger("engine")
@@ -87,15 +87,15 @@ class AudioCarrier:
             if stream.index not in wanted:
                 stream.discard = Discard.all
         with media_errors(self._source):
-            for packet in file.demux([file.streams[i] for i in wanted]) if wanted else ():
+            for packet in demuxed(file, *(file.streams[i] for i in wanted)) if wanted else ():
                 self._timeline.place(packet)
                 yield packet
 
     def _uneven(self, indexes: set[int], from_zero: bool) -> set[int]:
-        """Tracks with gaps, or whose rate or channels change. Copied, they would drift or break."""
+        """Tracks with gaps, or whose format changes. Copied, they would drift or break."""
         uneven: set[int] = set()
         ends: dict[int, float] = dict.fromkeys(indexes, 0.0) if from_zero else {}
-        layouts: dict[int, tuple[int, str]] = {}
+        layouts: dict[int, set[tuple[int, str]]] = {}
         counts = dict.fromkeys(indexes, 0)
         with open_file(self._source) as file:
             for packet in self._placed(file, indexes):
@@ -108,11 +108,13 @@ class AudioCarrier:
                 if abs(start - expected) > _JITTER:
                     uneven.add(index)
                 if counts[index] % _PACKETS_A_SAMPLE == 0:
-                    with suppress(av.FFmpegError):
-                        for frame in packet.decode():
-                            layout = frame.sample_rate, frame.layout.name
-                            if layouts.setdefault(index, layout) != layout:
-                                uneven.add(index)
+                    try:
+                        found = {(each.sample_rate, each.layout.name) for each in packet.decode()}
+                    except av.FFmpegError:
+                        uneven.add(index)
+                        continue
+                    if found and layouts.setdefault(index, found) != found:
+                        uneven.add(index)
                 counts[index] += 1
                 if uneven == indexes:
                     break

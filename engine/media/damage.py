@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -10,10 +10,16 @@ from typing import IO, Any
 import av
 from av.container import InputContainer
 
+from engine.media.frame import MediaError
+
 _SYNC_BYTE = 0x47
 _PACKET_STRIDES = {188: 188, 192: 188, 204: 204}  # and the bytes from the last sync byte to the end
 _PACKETS_CHECKED = 5
 _LONGEST_GROUP = 300  # frames
+_NEARBY_BYTES = 8 << 20
+_FRAME_START = re.compile(
+    rb"\x47([\x40-\x5f].)(?:[\x10-\x1f]|[\x30-\x3f].{1,180}?)\0\0\x01\xe0", re.DOTALL
+)
 _SEGMENT = 0x18538067
 
 
@@ -71,6 +77,22 @@ def _ends_with_stuffing(path: Path, packet: "av.Packet[Any]") -> bool:
         return bool(re.search(header, file.read(2 * packet.size + 2**16), re.DOTALL))
 
 
+def _has_other_video(path: Path, first: int, last: int) -> bool:
+    """Whether video lies before or after these bytes in a stream that does not run alongside."""
+    with path.open("rb") as file:
+
+        def streams(start: int, end: int) -> set[bytes]:
+            file.seek(start := max(start, 0))
+            found = Counter(_FRAME_START.findall(file.read(end - start)))
+            return {number for number, count in found.items() if count > 2}  # one may be chance
+
+        earlier, later = streams(first - _NEARBY_BYTES, first), streams(last, last + _NEARBY_BYTES)
+        return bool(
+            (earlier and earlier - streams(first, first + _NEARBY_BYTES))
+            or (later and later - streams(last - _NEARBY_BYTES, last))
+        )
+
+
 class DamageWatch:
     """A frame is damaged from a lost packet until the next key frame."""
 
@@ -78,6 +100,8 @@ class DamageWatch:
         self._recent: deque[tuple[av.Packet[Any], float]] = deque(maxlen=2)
         self._losses: deque[tuple[int, int]] = deque()
         self._last_loss: int | None = None
+        self._first_byte: int | None = None
+        self._last_byte = 0
         self._group: list[av.Packet[Any]] = []
 
     def see(self, packet: "av.Packet[Any]", shift: float) -> None:
@@ -90,13 +114,18 @@ class DamageWatch:
             if not (packet.is_keyframe and (unbroken or shift != old_shift)):
                 self.note_loss(suspect)
         self._recent.append((packet, shift))
+        if packet.pos is not None:
+            self._first_byte, self._last_byte = self._first_byte or packet.pos, packet.pos
         if packet.is_keyframe or len(self._group) > _LONGEST_GROUP:
             self._group = []
         if packet.size and (packet.is_keyframe or self._group):
             self._group.append(packet)
 
     def check_end(self, path: Path) -> None:
-        """Nothing marks a last frame that is cut short, and a threaded decoder may not say so."""
+        """For a transport stream, once all its packets have been seen."""
+        if self._first_byte and _has_other_video(path, self._first_byte, self._last_byte):
+            raise MediaError(f"{path}: it joins different programmes; render the parts one by one")
+        # Nothing marks a last frame that is cut short, and a threaded decoder may not say so.
         if not self._group or _ends_with_stuffing(path, last := self._group[-1]):
             return
         decoder: Any = av.CodecContext.create(last.stream.codec_context.name, "r")

@@ -1,6 +1,8 @@
 """From a file's own clock to one timeline, which its pictures and its sound both go through."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
@@ -15,6 +17,20 @@ _LONGEST_PAUSE = 10.0  # seconds with nothing in any stream; more is a jump of t
 _SPARE_SOUND = 0.1  # encoders pad both ends of a track; so much is cut, to keep the picture even
 _STREAMS_APART = 2.0  # how far one stream may trail another in the file
 _BYTES_READ_FOR_DURATION = 8 << 20
+
+
+def demuxed(container: InputContainer, *streams: Any) -> "Iterator[av.Packet[Any]]":
+    """PyAV may trip, after the last packet, over a stream that appeared midway."""
+    with suppress(IndexError):
+        yield from container.demux(*streams)
+
+
+def _drop_wild_pts(packet: "av.Packet[Any]") -> None:
+    """No checksum guards a broadcast's stamps, and one far ahead would hold up all the rest."""
+    stamped = packet.pts is not None and packet.dts is not None
+    lead = ((packet.pts or 0) - (packet.dts or 0)) * float(packet.time_base or 0)
+    if stamped and abs(lead) > _LONGEST_PAUSE:
+        packet.pts = None
 
 
 class Timeline:
@@ -88,7 +104,7 @@ class BroadcastTimeline(Timeline):
         super().__init__(scout, video, live=False)
         self._scout, self._video = scout, video.index
         streams: list[Any] = [scout.streams[video.index], *scout.streams.audio]
-        self._packets = scout.demux(streams)
+        self._packets = demuxed(scout, *streams)
         self._tracks = {stream.index: _Track() for stream in streams}
         self._takes, self._placed = [_Take(0.0)], 0
         self._seconds_read, self._ended = 0.0, False
@@ -104,6 +120,7 @@ class BroadcastTimeline(Timeline):
             self.duration = max(ends, default=None)
 
     def _shift(self, packet: "av.Packet[Any]") -> float:
+        _drop_wild_pts(packet)
         index = packet.stream.index
         if packet.pos is not None and (track := self._tracks.get(index)):
             while track.position < packet.pos and not self._ended:
@@ -137,6 +154,7 @@ class BroadcastTimeline(Timeline):
         if packet is None:
             self._ended = True
         elif packet.dts is not None and packet.time_base:
+            _drop_wild_pts(packet)
             self._note(packet, float(packet.time_base))
         for take in self._takes[self._placed :]:
             if not self._ended and self._seconds_read < take.opened + 2 * _STREAMS_APART:

@@ -30,7 +30,7 @@ from engine.media.frame import (
     check_size,
 )
 from engine.media.kinds import file_url
-from engine.media.timeline import BROADCAST_FORMATS, BroadcastTimeline, Timeline
+from engine.media.timeline import BROADCAST_FORMATS, BroadcastTimeline, Timeline, demuxed
 
 _PLANAR = re.compile(r"yuvj?4(20|22|44)p(1[02]le)?")
 _NOT_CONTENT = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -133,6 +133,7 @@ class VideoReader:
         self.count = stream.frames or round((self.duration or 0) * self.rate)
         self.size, self.paged = (stream.width, stream.height), False
         self._codec = stream.codec_context.codec.canonical_name, stream.profile or ""
+        self._broadcast = bool(path) and container.format.name in BROADCAST_FORMATS
         self._read_before = False
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
@@ -156,8 +157,11 @@ class VideoReader:
         step, pts = max(round(1 / (self.rate * self._time_base)), 1), None
         watch = DamageWatch()
         for decoded, stamp in self._with_repeats(watch):
-            if stamp is None or (pts is not None and stamp <= pts):
+            if stamp is None:
                 pts = 0 if pts is None else pts + step
+            elif pts is not None and stamp <= pts:
+                # In a broadcast the clock is mended already, so a stamp was wrong: catch up.
+                pts += max(step // 2, 1) if self._broadcast else step
             else:
                 pts = stamp
             yield decoded, _Timing(pts, decoded.duration or step, watch.is_damaged(decoded))
@@ -178,7 +182,7 @@ class VideoReader:
 
     def _packets(self) -> "Iterator[av.Packet[Any]]":
         """The one place that demuxes, so that a stream's reader can do it ahead of time."""
-        return self._container.demux()
+        return demuxed(self._container)
 
     def _decoded(
         self, repeats: deque[int], watch: DamageWatch
@@ -186,7 +190,7 @@ class VideoReader:
         # These store no presentation times, so the nth frame shown has the nth packet's time.
         by_turn = self._container.format.name in ("avi", "asf")
         # A broadcast or a live source mends itself at its next key frame. Other files are whole.
-        strict = self._path and self._container.format.name not in BROADCAST_FORMATS
+        strict = self._path and not self._broadcast
         end, turns = 0.0, deque[int | None]()
         for packet in self._packets():
             shift = self._timeline.place(packet)

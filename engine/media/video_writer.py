@@ -51,11 +51,12 @@ class VideoTarget:
     live: bool = False
 
 
-def _timecode(source: Path) -> str | None:
+def _timecode(source: Path, rate: Fraction) -> str | None:
     with open_file(source) as file:
         holders = [file.metadata, *(stream.metadata for stream in file.streams)]
     found = (value for tags in holders for key, value in tags.items() if key.lower() == "timecode")
-    return next(filter(_TIMECODE.fullmatch, found), None)
+    timecode = next(filter(_TIMECODE.fullmatch, found), "")
+    return None if ";" in timecode and round(rate) % 30 else timecode  # no other rate drops frames
 
 
 class VideoWriter:
@@ -111,11 +112,17 @@ class VideoWriter:
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
         stream.disposition = Disposition.default.value
-        if target.source and (timecode := _timecode(target.source)):
+        if target.source and (timecode := _timecode(target.source, target.rate)):
             self._output.metadata["timecode"] = timecode
         if target.source and target.encoding.audio:
             self._audio = AudioCarrier(target.source, self._output)
-        self._output.start_encoding()
+        try:
+            self._output.start_encoding()
+        except (av.error.ArgumentError, av.error.PatchWelcomeError):
+            if self._kind != "mxf":
+                raise
+            kind = f"{encoder.name} at {float(target.rate):g} frames a second"
+            raise MediaError(f"{target.path}: MXF cannot hold {kind}; name a MOV") from None
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
         """Queue a picture with the timestamp of `timing`. This waits while the queue is full."""
