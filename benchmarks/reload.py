@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from common import row
-from engine import Tree, context, load_scene
+from engine import Tree, context
+from engine.document.document import Document
 from engine.preview.session import Session
 from engine.run import clocks, loop
 
@@ -35,8 +36,9 @@ def main():
         for file in files:
             save(file)
         clock = clocks.WallClock(drop_late=True)
-        with Tree(load_scene(files[0]), keep_going=True) as tree:
-            reloader = Session(tree, clock, files[0], {}).reloader
+        document = Document(files[0])
+        with Tree(document.first_root, keep_going=True) as tree:
+            reloader = Session(tree, clock, document).reloader
 
             def frame():
                 loop.run(tree, clock, [lambda *_: context().finish()], 1)

@@ -10,7 +10,8 @@ import numpy as np
 import psutil
 
 from common import looped_video, row, street
-from engine import Tree, context, live_objects, load_scene
+from engine import Tree, context, live_objects
+from engine.document.document import Document
 from engine.gpu.api import gl
 from engine.preview.session import Session
 from engine.run import clocks, loop
@@ -55,8 +56,9 @@ def main():
         ]
         cv2.imwrite(str(folder / "still.jpg"), street((1920, 1080), 1)[0])
         sources += [folder / "still.jpg", "sample"]
-        with Tree(load_scene(folder / "scene.yaml"), keep_going=True) as tree:
-            session = Session(tree, clocks.WallClock(False), folder / "scene.yaml", {})
+        document = Document(folder / "scene.yaml")
+        with Tree(document.first_root, keep_going=True) as tree:
+            session = Session(tree, clocks.WallClock(False), document)
             soak(tree, session, folder, sources, frames)
 
 

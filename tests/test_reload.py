@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from engine import EngineError, Tree, live_objects, load_scene
+from engine.document.document import Document
 from engine.preview import reload
 from engine.preview.session import Session
 from engine.run.clocks import WallClock
@@ -52,11 +53,12 @@ class Mine(Node):
 
 
 class Project:
-    def __init__(self, folder, scene):
+    def __init__(self, folder, scene, settings):
         self.folder = folder
         self.path = write(folder / "scene.yaml", scene)
-        self.tree = Tree(load_scene(self.path), keep_going=True)
-        self.session = Session(self.tree, WallClock(False), self.path, {})
+        self.document = Document(self.path, settings)
+        self.tree = Tree(self.document.first_root, keep_going=True)
+        self.session = Session(self.tree, WallClock(False), self.document)
         self.picture = with_red_squares((160, 120), [(60, 60)], 16)
         self.shown = []
         self.run()
@@ -80,7 +82,7 @@ class Project:
 
 @pytest.fixture
 def open_project(tmp_path, monkeypatch):
-    monkeypatch.setattr(reload, "_SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(reload, "_SECONDS_BETWEEN_POLLS", 0)
     monkeypatch.setattr("engine.document.registry._script_folders", set())
     monkeypatch.setattr("sys.path", list(sys.path))
     write(tmp_path / "paint.frag", SHADER)
@@ -89,7 +91,9 @@ def open_project(tmp_path, monkeypatch):
     write(tmp_path / "helper_of_mine.py", "WORD = '!'")
     Image.new("RGB", (8, 8), "lime").save(tmp_path / "logo.png")
     opened = []
-    yield lambda scene: opened.append(Project(tmp_path, scene)) or opened[-1]
+    yield (
+        lambda scene, settings=None: opened.append(Project(tmp_path, scene, settings)) or opened[-1]
+    )
     for each in opened:
         each.tree.close()
     sys.modules.pop("helper_of_mine", None)
@@ -254,8 +258,8 @@ def test_saving_changes_only_the_tuned_values(open_project, newline):
     project.node("Logo").rotation = 45  # as a script would, so not saved
     project.session.save()
     expected = SCENE.replace("red: 0.2", "red: 0.7").replace("mine.py}", "mine.py, speed: 3.0}")
-    expected = expected.replace("logo.png", 'crown.png\n      color: "#ff0000"').replace(
-        ":\n        - 4\n        - 4", ": [5.0, 6.0]"
+    expected = expected.replace("logo.png", "crown.png").replace(
+        ":\n        - 4\n        - 4", ': [5.0, 6.0]\n      color: "#ff0000"'
     )
     assert project.path.read_bytes() == ("\ufeff" + expected).replace("\n", newline).encode()
 
@@ -287,3 +291,71 @@ def test_saving_into_an_instance_keeps_text_as_text(open_project, tmp_path, text
         project.session.save()
         saved = load_scene(project.path).get_node("P/T")
         assert (saved.text, saved.size) == (text, size)
+
+
+def test_a_drag_is_one_step_and_a_failed_value_is_taken_back(project):
+    session, paint = project.session, project.node("Paint")
+    session.dragging = True
+    for red in (0.4, 0.6, 0.8):
+        session.tune(paint, "red", red)
+        assert project.run() == [round(255 * red), 0, 0]
+    session.dragging = False
+    project.run()
+    assert project.document.text == SCENE.replace("0.2", "0.8")
+    session.undo()
+    assert (project.run(), project.document.modified) == ([51, 0, 0], False)
+    broken = write(project.folder / "broken.frag", SHADER.replace("BLUE,", "oops,"))
+    with pytest.raises(EngineError, match=r"broken.frag:4"):
+        project.document.set(session.live.id_of(paint), "shader", broken)
+    assert (project.run(), project.document.text) == ([51, 0, 0], SCENE)
+
+
+def test_a_uniform_that_is_gone_is_not_saved(project):
+    paint = project.node("Paint")
+    project.edit("paint.frag", "void main", "uniform float gain = 0.0;\nvoid main")
+    project.session.tune(paint, "gain", 2)
+    project.edit("paint.frag", "uniform float gain = 0.0;", "")
+    project.session.tune(project.node("Mine"), "speed", 3)
+    project.session.save()
+    assert project.path.read_text() == SCENE.replace("mine.py}", "mine.py, speed: 3.0}")
+    other = write(project.folder / "other.frag", '#include "engine/effect.glsl"\nvoid main() {}')
+    project.session.tune(paint, "shader", other)
+    project.session.save()
+    assert load_scene(project.path).get_node("Paint").shader == other
+    project.session.undo()
+    assert project.run() == [51, 0, 0]
+
+
+def test_tuning_goes_on_while_a_script_is_broken_and_leaves_what_scripts_did(project):
+    project.edit("mine.py", "def start(self):", "def start(self)")
+    project.node("Logo").queue_free()
+    project.run()
+    project.session.tune(project.node("Paint"), "red", 1.0)
+    project.session.save()
+    assert project.path.read_text() == SCENE.replace("0.2", "1.0")
+    assert [node.name for node in project.tree.root.children] == ["Paint", "Mine"]
+
+
+def test_no_edit_takes_away_a_mask_that_is_switched_on(open_project, spotter):
+    project = open_project(
+        f"version: 1\nroot: {{type: FaceDetectorNode, model: {spotter}}}\n",
+    )
+    document, [root] = project.document, project.document.scene.nodes
+    group = document.add(root, {"name": "Group"})
+    mask = document.add(group, {"name": "Mask", "type": "FaceMaskNode", "mode": "solid"})
+    project.shown.clear()
+    for edit in (
+        document.undo,
+        lambda: document.remove(group),
+        lambda: document.set(mask, "enabled", False),
+    ):
+        with pytest.raises(EngineError, match="would remove a mask"):
+            edit()
+        project.run()
+    document.move(mask, root)
+    project.run()
+    assert not np.array(project.shown)[:, 60:76, 60:76].any()
+    project.session.tune(project.node("Mask"), "enabled", False)
+    project.run()
+    document.remove(mask)
+    assert (project.run(), project.session.problems) == (project.picture[60, 68].tolist(), [])

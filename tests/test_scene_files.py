@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import yaml
 
-from engine import EngineError, load_scene
+from engine import ComputeProgram, EngineError, load_scene
 from engine.document.loader import SceneError
 from engine.document.reference import json_schema
 from helpers import ROOT, engine, scene_with, write
@@ -100,6 +100,10 @@ def test_check_finds_every_mistake_with_no_gl(tmp_path):
         ("version: 1\nroot: &a {children: [*a]}", ":2: *a names nothing"),
         ("version: 1\nroot:\n  children: {name: A}", ":3: children must be a list"),
         ("version: 1\nroot: {}\n---\nversion: 1", ":4: a second document"),
+        (
+            "version: 1\nroot:\n<<<<<<< HEAD\n  name: A\n=======\n  name: B\n>>>>>>> theirs\n",
+            ":3: this file holds a merge conflict",
+        ),
     ],
 )
 def test_broken_files(tmp_path, text, expected):
@@ -193,6 +197,43 @@ def test_set_reads_text_by_the_property_type(tmp_path):
     assert problems(path, {"m.mode": "solid"}) == [
         "--set m.mode: no node is named 'm'; did you mean 'M'?"
     ]
+
+
+def test_a_shader_needs_a_main(tmp_path):
+    path = scene_with(tmp_path, "{type: ShaderNode, shader: a.frag}")
+    write(tmp_path / "a.frag", '#include "engine/effect.glsl"\n#include "b.glsl"\n// main')
+    write(tmp_path / "b.glsl", "void mainImage() {}")
+    assert problems(path) == ["scene.yaml:2: a.frag: it has no main; write void main() { ... }"]
+    write(tmp_path / "b.glsl", "void\nmain() {}")
+    assert load_scene(path).children[0].shader.name == "a.frag"
+
+
+@pytest.mark.parametrize(
+    ("node", "settings", "key", "can_be_set"),
+    [
+        ("{name: A, childern: []}", {}, "children", True),
+        ("{scene: face, overides: {}}", {}, "overrides", True),
+        ("{name: A}", {"A.childern": "x"}, "children", False),
+        ("{name: A}", {"A.name": "B"}, "name", False),
+        ("{name: A, nam: B}", {}, "name", False),
+        ("{scene: face, scrip: a.py}", {}, "script", False),
+        ("{scene: face, overrides: {Detector.typ: x}}", {}, "type", False),
+    ],
+)
+def test_hints_name_only_what_can_be_set_there(tmp_path, node, settings, key, can_be_set):
+    [problem] = problems(scene_with(tmp_path, node), settings)
+    assert (key in problem.partition(";")[2]) == can_be_set
+
+
+def test_a_program_hints_at_its_inputs_and_at_no_other_word(tmp_path):
+    text = """layout(local_size_x = 1) in;
+        buffer Out { float total; };
+        uniform float gain;
+        void main() { float twice = 2.0 * gain; total = twice; }"""
+    program = ComputeProgram(write(tmp_path / "a.comp", text))
+    for typo in ("totl", "twic", "flot", "mian"):
+        with pytest.raises(EngineError, match=r"mean '(gain|Out)'|from (gain, Out|Out, gain)$"):
+            program.set(**{typo: 1})
 
 
 def _bombs(folder):

@@ -81,6 +81,10 @@ def test_drag_a_slider_save_then_break_a_shader_and_mend_it(display, folder):
             "mouseup 1",
         )
         window.wait_for(1000, 360, (255, 0, 0))
+        window.slowly("key ctrl+z")  # the whole drag is one step
+        window.wait_for(1000, 360, (0, 0, 0))
+        window.slowly("key ctrl+shift+z")
+        window.wait_for(1000, 360, (255, 0, 0))
         window.slowly("key ctrl+s", "key s", "key r", "key space", "key r")
         until(lambda: window.log.count("saved") == 3)
         assert (folder / "scene.yaml").read_text() == SCENE.replace("frag}", "frag, red: 1.0}")
@@ -120,13 +124,15 @@ def test_pause_step_seek_help_and_full_screen(display, plain, tmp_path):
 
 
 def test_a_dropped_file_is_played(plain, tmp_path):
-    from engine import Tree, load_scene
+    from engine import Tree
+    from engine.document.document import Document
     from engine.preview.window import Preview
     from engine.run import clocks, loop
 
     Image.new("RGB", (30, 20)).save(tmp_path / "a b.png")
-    with Tree(load_scene(plain)) as tree:
-        preview = Preview(tree, clocks.WallClock(False), plain, {})
+    document = Document(plain)
+    with Tree(document.first_root) as tree:
+        preview = Preview(tree, clocks.WallClock(False), document)
         for name, size in (("a b.png", (30, 20)), ("gone.png", (30, 20))):
             preview.on_file_drop(0, 0, [str(tmp_path / name)])
             loop.run(tree, clocks.FrameClock(), [], 1)

@@ -38,7 +38,8 @@ def play(
     ] = False,
 ) -> None:
     """Run a scene live, in a window or headless."""
-    from engine.document.loader import find_scene, load_scene
+    from engine.document.document import Document
+    from engine.document.loader import find_scene
     from engine.gpu.context import open_context
     from engine.run import loop, outputs
     from engine.run.clocks import FrameClock, WallClock
@@ -52,8 +53,8 @@ def play(
 
     with ExitStack() as stack:
         lines = stack.enter_context(detections_target(detections))
-        path, overrides = find_scene(scene), parse_settings(settings)
-        root = load_scene(path, overrides)
+        document = Document(find_scene(scene), parse_settings(settings))
+        path, root = document.path, document.first_root
         if source is not None:
             _point_at(root, source)
         lines_path = lines if isinstance(lines, Path) else None
@@ -84,7 +85,7 @@ def play(
             from engine.preview.window import Preview
 
             assert isinstance(clock, WallClock)
-            preview = stack.enter_context(Preview(tree, clock, path, overrides))
+            preview = stack.enter_context(Preview(tree, clock, document))
             preview.session.read_only = not Path(scene).is_file() and path.parent == SCENES
             sinks.append(preview)
         try:

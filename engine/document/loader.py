@@ -1,18 +1,18 @@
 """From a scene file to nodes that are ready to start. It needs no GL, and finds every mistake."""
 
-import copy
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine import limits
 from engine.document import registry
+from engine.document.scene_file import SceneFile
 from engine.document.values import Value, parse
 from engine.errors import EngineError, redact, suggest
-from engine.files import SCENES, read_text
+from engine.files import SCENES
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
 from engine.tree.node import SCENE_KEYS, Node, link_target
@@ -22,6 +22,11 @@ from engine.tree.properties import PropertyError, find_file
 VERSION = 1
 _MOST_PROBLEMS = 100
 
+NodeId = tuple[int, ...]
+"""The node's id in its scene file, after those of the instances that hold it."""
+PropertyId = tuple[NodeId, str]
+Holders = tuple[Path, ...]
+
 
 class SceneError(EngineError):
     def __init__(self, problems: Sequence[str]) -> None:
@@ -29,30 +34,85 @@ class SceneError(EngineError):
         super().__init__("\n".join(self.problems))
 
 
-@dataclass
-class Origin:
-    """Where a node came from, and what it was given there."""
+@dataclass(slots=True)
+class Setting:
+    """A property's value as it was written."""
 
-    file: Path
-    entry: Value
-    values: dict[str, Any] = field(default_factory=dict)
-    files: set[Path] = field(default_factory=set)
-    """On a root: every scene file and script that was read."""
-    text: str = ""
-    """On a root: the scene file as it was read."""
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}:{self.entry.line}"
-
-
-@dataclass
-class _Setting:
     value: Any
     folder: Path
+    place: str = field(compare=False)
+    home: tuple[NodeId, tuple[str, ...]] | None = field(default=None, compare=False)
+    """The node in whose text it stands, and the keys to it. None for a command line."""
+    beside: Container[str] = field(default=SCENE_KEYS, compare=False)
+    """The keys that its node has there. In overrides and --set, no other can be added."""
+
+    def apply(self, node: Node, name: str) -> None:
+        if self.home is None and isinstance(self.value, str):
+            set_from_text(node, name, self.value, self.folder)
+        else:
+            node.set(name, self.value, self.folder)
+
+
+class Origin(NamedTuple):
+    """Where a node came from, and what it was given there."""
+
+    id: NodeId
     place: str
-    typed: bool = False
-    """It comes from a command line, where lists and null are written as text."""
+    settings: dict[str, Setting]
+    files: set[Path]
+    """Every scene file and script that was read for its scene."""
+
+
+@dataclass
+class Sources:
+    """Scene files and scripts, each as it was when first needed."""
+
+    files: set[Path] = field(default_factory=set)
+    """All that were asked for, even if they could not be read."""
+    earlier: Mapping[Path, SceneFile] = field(default_factory=dict)
+    """Versions to take node ids from."""
+    scenes: dict[Path, SceneFile] = field(default_factory=dict)
+    types: dict[tuple[Path, str | None, str | None], type[Node]] = field(default_factory=dict)
+
+    def scene(self, path: Path) -> SceneFile:
+        if (real := path.resolve()) not in self.scenes:
+            self.files.add(real)
+            self.scenes[real] = SceneFile.read(path, self.earlier.get(real))
+        return self.scenes[real]
+
+    def node_type(self, folder: Path, script: str | None, kind: str | None) -> type[Node]:
+        if (key := (folder, script, kind)) not in self.types:
+            if script is None:
+                self.types[key] = registry.node_type(kind or "Node")
+            else:
+                path = find_file(script, folder)
+                self.files.add(path.resolve())
+                self.types[key] = registry.script_type(path, kind)
+        return self.types[key]
+
+
+class Scene(NamedTuple):
+    """Nodes that have not been started."""
+
+    root: Node
+    nodes: dict[NodeId, Node]
+    """In tree order."""
+    faults: dict[PropertyId, str]
+    """The values that their properties refused."""
+
+    def checked(self) -> "Scene":
+        if self.faults:
+            raise SceneError(sorted(self.faults.values(), key=_file_order))
+        return self
+
+    def setting(self, node: NodeId, name: str) -> Setting | None:
+        return origin_of(self.nodes[node]).settings.get(name) if node in self.nodes else None
+
+
+def origin_of(node: Node) -> Origin:
+    """For a node that came from a scene file."""
+    origin: Origin = node.node_state.origin
+    return origin
 
 
 def find_scene(scene: str | Path) -> Path:
@@ -70,7 +130,7 @@ def find_scene(scene: str | Path) -> Path:
 
 def load_scene(scene: str | Path, settings: Mapping[str, Any] | None = None) -> Node:
     """Build a scene's nodes. `settings` maps "Node.property" to a value, as --set does."""
-    return SceneLoader().load(find_scene(scene), settings or {})
+    return SceneLoader(Sources()).load(find_scene(scene), settings or {}).checked().root
 
 
 @contextmanager
@@ -86,67 +146,71 @@ def _without_collecting() -> Iterator[None]:
 
 
 class SceneLoader:
-    def __init__(self) -> None:
-        self.files: set[Path] = set()
-        """Every scene file and script that it tried to read, even if the load failed."""
+    def __init__(self, sources: Sources, given: Mapping[PropertyId, Setting] | None = None) -> None:
+        self._sources, self._given = sources, given or {}
         self._problems: list[str] = []
-        self._documents: dict[Path, Value | None] = {}
-        self._texts: dict[Path, str] = {}
-        self._types: dict[tuple[Path, str | None, str | None], type[Node]] = {}
-        self._settings: dict[Node, dict[str, _Setting]] = {}
+        self._faults: dict[PropertyId, str] = {}
+        self._roots: dict[Path, Value | None] = {}
+        self._settings: dict[Node, dict[str, Setting]] = {}
         self._unknown: set[Node] = set()
 
     @_without_collecting()
-    def load(self, path: Path, settings: Mapping[str, Any]) -> Node:
-        root = self._scene(path, (), 0)
+    def load(self, path: Path, settings: Mapping[str, Any]) -> Scene:
+        """Mistakes in the scene's shape are raised; bad values alone are left in `faults`."""
+        root = self._scene(path, (), (), 0)
         if root is None:
             raise SceneError(self._problems)
         for target, value in settings.items():
-            self._override(root, target, _Setting(value, Path(), f"--set {target}", typed=True))
-        for node in root.walk():
+            self._override(root, target, Setting(value, Path(), f"--set {target}"))
+        nodes = {origin_of(node).id: node for node in root.walk() if node in self._settings}
+        for (identity, name), setting in self._given.items():
+            if identity in nodes:
+                self._settings[nodes[identity]][name] = setting
+        for node in nodes.values():
             self._configure(node)
-        for node in root.walk():
+        for identity, node in nodes.items():
             for name, link in node.node_state.links.items():
-                setting = self._settings.get(node, {}).get(name)
-                with self._at(setting.place if setting else node.path):
+                written = self._settings[node].get(name)
+                with self._at(written.place if written else node.path, (identity, name)):
                     vars(node)[name] = link_target(node, name, link)
         if self._problems:
-            raise SceneError(sorted(self._problems, key=_file_order))
-        assert root.node_state.origin is not None
-        root.node_state.origin.files, root.node_state.origin.text = self.files, self._texts[path]
-        return root
+            raise SceneError(sorted([*self._problems, *self._faults.values()], key=_file_order))
+        return Scene(root, nodes, self._faults)
 
     @contextmanager
-    def _at(self, place: str) -> Iterator[None]:
+    def _at(self, place: str, fault: PropertyId | None = None) -> Iterator[None]:
         """Note a mistake at this place and carry on."""
         try:
             yield
         except SceneError:
             raise
         except Exception as error:
-            self._note(f"{place}: {explain(error)}" if place else str(error))
+            self._note(f"{place}: {explain(error)}" if place else str(error), fault)
 
-    def _note(self, problem: str, fatal: bool = False) -> None:
-        self._problems.append(redact(problem))
-        if fatal or len(self._problems) >= _MOST_PROBLEMS:
-            raise SceneError(self._problems)
+    def _note(self, problem: str, fault: PropertyId | None = None, fatal: bool = False) -> None:
+        if fault:
+            self._faults.setdefault(fault, redact(problem))
+        else:
+            self._problems.append(redact(problem))
+        if fatal or len(self._problems) + len(self._faults) >= _MOST_PROBLEMS:
+            raise SceneError([*self._problems, *self._faults.values()])
 
-    def _scene(self, path: Path, holders: tuple[Path, ...], depth: int) -> Node | None:
+    def _scene(self, path: Path, outer: NodeId, holders: Holders, depth: int) -> Node | None:
         real = path.resolve()
-        if real not in self._documents:
-            self.files.add(real)
-            self._documents[real] = None
+        if real not in self._roots:
+            self._roots[real] = None
             with self._at(""):
-                self._documents[real] = self._root_entry(path)
-        if (entry := self._documents[real]) is None:
+                self._roots[real] = self._root_entry(path)
+        if (entry := self._roots[real]) is None:
             return None
-        root = self._node(entry, path, (*holders, real), depth)
+        ids = ((*outer, own) for own in self._sources.scene(path).ids)
+        root = self._node(entry, path, ids, (*holders, real), depth)
         root.node_state.scene_root = True
         return root
 
     def _root_entry(self, path: Path) -> Value:
-        self._texts[path] = read_text(path)
-        document = parse(self._texts[path], path, self._problems)
+        document, problems = self._sources.scene(path).parsed
+        self._problems += problems
         if not isinstance(document.content, dict):
             raise EngineError(f"{path}:{document.line}: a scene has 'version: 1' and 'root:'")
         entries: dict[str, Value] = document.content
@@ -166,7 +230,9 @@ class SceneLoader:
             raise EngineError(f"{path}:{document.line}: a scene needs 'root:' and a node under it")
         return entries["root"]
 
-    def _node(self, entry: Value, path: Path, holders: tuple[Path, ...], depth: int) -> Node:
+    def _node(
+        self, entry: Value, path: Path, ids: Iterator[NodeId], holders: Holders, depth: int
+    ) -> Node:
         place = f"{path}:{entry.line}"
         if depth > limits.SCENE_DEPTH:
             self._note(f"{place}: nodes nested past the limit of {limits.SCENE_DEPTH}", fatal=True)
@@ -175,10 +241,10 @@ class SceneLoader:
         if not isinstance(entry.content, dict):
             self._note(f"{place}: a node is a mapping, with name: and type:")
             entry = Value({}, entry.start)
-        fields = _Fields(entry, path)
+        fields = _Fields(entry, path, next(ids))
         node = self._make(fields, holders, depth)
-        node.node_state.origin = Origin(path, entry)
         settings = self._settings.setdefault(node, {})
+        node.node_state.origin = Origin(fields.id, place, settings, self._sources.files)
         with self._at(fields.place("name")):
             if (name := fields.text("name")) is not None:
                 node.name = name
@@ -198,7 +264,7 @@ class SceneLoader:
                     self._override(node, target, overrides.setting(target))
         with self._at(fields.place("children")):
             for item in fields.items("children"):
-                child = self._node(item, path, holders, depth + 1)
+                child = self._node(item, path, ids, holders, depth + 1)
                 if child.name in node.node_state.children and "name" in item.keys:
                     line = item.keys["name"].line
                     self._note(
@@ -207,15 +273,13 @@ class SceneLoader:
                 node.add_child(child)
         return node
 
-    def _make(self, fields: "_Fields", holders: tuple[Path, ...], depth: int) -> Node:
+    def _make(self, fields: "_Fields", holders: Holders, depth: int) -> Node:
         key = next((k for k in ("scene", "script") if k in fields.entry.content), "type")
         folder = fields.path.parent
         with self._at(fields.place(key)):
             kind, script, scene = map(fields.text, ("type", "script", "scene"))
             if scene is None:
-                if (folder, script, kind) not in self._types:
-                    self._types[folder, script, kind] = self._find_type(folder, script, kind)
-                return self._types[folder, script, kind]()
+                return self._sources.node_type(folder, script, kind)()
             if kind or script:
                 raise EngineError("an instanced scene brings its own type; remove type and script")
             inner = SCENES / f"{scene}.yaml"
@@ -224,42 +288,40 @@ class SceneLoader:
             if inner.resolve() in holders:
                 chain = " → ".join(file.name for file in (*holders, inner))
                 raise EngineError(f"this scene holds itself: {chain}")
-            if root := self._scene(inner, holders, depth + 1):
+            if root := self._scene(inner, fields.id, holders, depth + 1):
                 return root
         stand_in = Node()
         self._unknown.add(stand_in)
         return stand_in
 
-    def _find_type(self, folder: Path, script: str | None, kind: str | None) -> type[Node]:
-        if script is None:
-            return registry.node_type(kind or "Node")
-        path = find_file(script, folder)
-        self.files.add(path.resolve())
-        return registry.script_type(path, kind)
-
-    def _override(self, root: Node, target: str, setting: _Setting) -> None:
+    def _override(self, root: Node, target: str, setting: Setting) -> None:
         with self._at(setting.place):
             name, dot, key = target.rpartition(".")
             if not dot:
                 raise EngineError(f"write '{target}' as NODE.PROPERTY")
-            self._settings.setdefault(find_named(root, name), {})[key] = setting
+            self._settings.get(find_named(root, name), {})[key] = setting
 
     def _configure(self, node: Node) -> None:
-        if node in self._unknown or node.node_state.origin is None:
-            return
-        settings = self._settings[node]
-        # Declared properties go first, because one of them may bring others (a shader's uniforms).
-        for name in sorted(settings, key=lambda name: name not in node.node_exports):
+        identity, _, settings, _ = origin_of(node)
+        for name in in_setting_order(node, settings) if node not in self._unknown else ():
             setting = settings[name]
-            with self._at(setting.place):
-                if name not in node.properties:
-                    nearest = suggest(name, [*node.properties, *SCENE_KEYS])
-                    raise EngineError(f"{type(node).__name__} has no property '{name}'{nearest}")
-                if setting.typed and isinstance(setting.value, str):
-                    set_from_text(node, name, setting.value, setting.folder)
-                else:
-                    node.set(name, setting.value, setting.folder)
-                node.node_state.origin.values[name] = copy.copy(stored_value(node, name))
+            with self._at(setting.place, (identity, name)):
+                if name in node.properties:
+                    setting.apply(node, name)
+                    continue
+                nearest = suggest(name, [*node.properties, *_keys_allowed(setting.beside)])
+                raise EngineError(f"{type(node).__name__} has no property '{name}'{nearest}")
+
+
+def _keys_allowed(present: Container[str]) -> list[str]:
+    ruled_out: tuple[str, ...] = ("type", "script") if "scene" in present else ("overrides",)
+    ruled_out += ("scene",) * ("type" in present or "script" in present)
+    return [key for key in SCENE_KEYS if key not in present and key not in ruled_out]
+
+
+def in_setting_order(node: Node, names: Iterable[str]) -> list[str]:
+    """The class's properties go first, because one may bring others (a shader's uniforms)."""
+    return sorted(names, key=lambda name: name not in node.node_exports)
 
 
 def stored_value(node: Node, name: str) -> Any:
@@ -310,6 +372,8 @@ class _Fields:
 
     entry: Value
     path: Path
+    id: NodeId
+    keys: tuple[str, ...] = ()
 
     def place(self, key: str) -> str:
         return f"{self.path}:{self.entry.keys.get(key, self.entry).line}"
@@ -334,12 +398,14 @@ class _Fields:
 
     def mapping(self, key: str) -> "_Fields":
         present = self._get(key, dict, "a mapping from NODE.PROPERTY to a value")
-        return _Fields(self.entry.content[key] if present else Value({}, (0, 0)), self.path)
+        entry = self.entry.content[key] if present else Value({}, (0, 0))
+        return _Fields(entry, self.path, self.id, (key,))
 
-    def setting(self, key: str) -> _Setting:
+    def setting(self, key: str) -> Setting:
         value = self.entry.content[key]
         if value.empty:
             raise EngineError(
                 f'{key} has no value; a # starts a comment, so write a colour in quotes: "#ff0000"'
             )
-        return _Setting(value.plain(), self.path.parent, self.place(key))
+        home, beside = (self.id, (*self.keys, key)), SCENE_KEYS if self.keys else self.entry.keys
+        return Setting(value.plain(), self.path.parent, self.place(key), home, beside)

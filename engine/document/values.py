@@ -4,7 +4,8 @@ Scalars stay text until a property's type gives them meaning, so `no`, `1e-1` an
 surprise, and no tag can make an object.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import yaml
 from engine import limits
 from engine.errors import EngineError
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -28,8 +29,8 @@ class Value:
     flow: bool = False
     weight: int = 1
     depth: int = 0
-    shared: bool = False
-    """It has an anchor, so it may stand in several places."""
+    parts: Sequence["Value"] = ()
+    """As they are written here: a list's items, or a mapping's keys and values in turn."""
 
     @property
     def line(self) -> int:
@@ -75,7 +76,7 @@ def _build(text: str, path: Path | str, problems: list[str]) -> Value:
     open_values: list[tuple[Value, list[Value], str | None]] = [(top, top.content, None)]
     anchors: dict[str, Value] = {}
     total = 0
-    for event in yaml.parse(text, _LOADER):
+    for event in yaml.parse(text, PARSER):
         assert event.start_mark and event.end_mark
         start = (event.start_mark.line, event.start_mark.column)
         end = (event.end_mark.line, event.end_mark.column)
@@ -91,7 +92,7 @@ def _build(text: str, path: Path | str, problems: list[str]) -> Value:
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise EngineError(f"{path}:{start[0] + 1}: *{event.anchor} names nothing before it")
-            value, anchor = anchors[event.anchor], None
+            value, anchor = replace(anchors[event.anchor], start=start, end=end), None
         else:
             continue
         if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
@@ -108,7 +109,7 @@ def _build(text: str, path: Path | str, problems: list[str]) -> Value:
             open_values.append((value, [], anchor))
             continue
         if anchor:
-            anchors[anchor], value.shared = value, True
+            anchors[anchor] = value
         open_values[-1][1].append(value)
     documents = [value for value in top.content if not value.empty]
     if len(documents) > 1:
@@ -120,6 +121,7 @@ def _close(
     value: Value, items: list[Value], end: tuple[int, int], path: Path | str, problems: list[str]
 ) -> None:
     value.end = end if value.flow or not items else items[-1].end
+    value.parts = items
     value.weight += sum(item.weight for item in items)
     value.depth = 1 + max((item.depth for item in items), default=0)
     if isinstance(value.content, list):
@@ -142,4 +144,3 @@ def _close(
             continue
         for name in [name for name in base.content if name not in value.content]:
             value.keys[name], value.content[name] = base.keys[name], base.content[name]
-            value.content[name].shared = True

@@ -40,7 +40,7 @@ class Inspector:
     def draw(self) -> None:
         self.profile.end_frame()
         session, times = self._session, np.array(self.profile.frame_times, np.float32)
-        write(f"{session.scene.name}{' *' * bool(session.tuned)}", ACCENT)
+        write(f"{session.scene.name}{' *' * session.document.modified}", ACCENT)
         backend = latest_backend()
         write(f"{backend} on {context().renderer}" if backend else context().renderer, MUTED)
         label = f"{np.median(times):.1f} ms a frame, {imgui.get_io().framerate:.0f} fps"
@@ -113,12 +113,13 @@ class Inspector:
             write(redact(str(self._tree.errors[node])), TROUBLE)
             if imgui.button("Try again"):
                 self._tree.retry()
+        identity, tuned = self._session.live.id_of(node), self._session.document.tuned
         for name, prop in list(node.properties.items()):
             if name in Node.node_exports and name not in node.node_state.links:
                 continue
             imgui.push_id(f"{node.path}.{name}")
             imgui.align_text_to_frame_padding()
-            write(name, ACCENT if (node, name) in self._session.tuned else None)
+            write(name, ACCENT if (identity, name) in tuned else None)
             if prop.doc and imgui.begin_item_tooltip():
                 imgui.text_unformatted(prop.doc.replace("`", ""))
                 imgui.end_tooltip()

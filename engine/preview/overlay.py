@@ -62,6 +62,7 @@ class Overlay:
             session.tree.measure = self._inspector.profile.measure if self._listening else None
             self._io.clear_input_keys()
             self._io.clear_input_mouse()
+            session.dragging = False
         if not visible:
             return
         now = time.monotonic()
@@ -76,6 +77,7 @@ class Overlay:
                 self._inspector.draw()
             with _panel("transport", (left, bottom), (0, 0), (width - left, height - bottom)):
                 self._transport()
+            session.dragging = imgui.is_any_item_active()
         self._notices(left, width, bottom)
         imgui.render()
         self._renderer.render(imgui.get_draw_data())

@@ -4,21 +4,21 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 
 from engine.document import registry
-from engine.document.loader import SceneLoader, files_named_by, files_read_by
+from engine.document.document import Document
+from engine.document.loader import files_named_by, files_read_by
 from engine.errors import EngineError
 from engine.gpu.resource import file_resources
-from engine.preview.merge import Blueprint, LiveScene
 from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
 
-_SECONDS_BETWEEN_LOOKS = 0.025
+_SECONDS_BETWEEN_POLLS = 0.025
 _SECONDS_BETWEEN_LISTS = 1.0
 _PLACE = re.compile(r"((?:[A-Za-z]:)?[\\/][^:\n]+):\d+")
 
@@ -36,23 +36,21 @@ def _state(path: Path) -> State:
 class Reloader:
     """Polls the few files in use. That sees a save by renaming, and works on any file system."""
 
-    def __init__(self, tree: Tree, scene: Path, settings: Mapping[str, str]) -> None:
-        self._tree, self._path, self._settings = tree, scene, settings
-        self.scene = LiveScene(tree)
+    def __init__(self, tree: Tree, document: Document) -> None:
+        self._tree, self._document = tree, document
         self.problems: dict[object, str] = {}
         """The edits that were not applied, and why."""
-        self._scene_files = set(self.scene.blueprint.origin.files)
         self._states: dict[Path, State] = {}
         self._unsettled: set[Path] = set()
-        self._looked = self._listed = float("-inf")
+        self._polled = self._listed = float("-inf")
         self.poll()
 
     def poll(self) -> list[Path]:
         """Apply what has been saved, and return the files that it came from."""
         now = time.monotonic()
-        if now - self._looked < _SECONDS_BETWEEN_LOOKS:
+        if now - self._polled < _SECONDS_BETWEEN_POLLS:
             return []
-        self._looked = now
+        self._polled = now
         if now - self._listed > _SECONDS_BETWEEN_LISTS or self._tree.frame_count < 3:
             self._list_files()
         states = {path: _state(path) for path in self._states}
@@ -66,13 +64,15 @@ class Reloader:
 
     def _list_files(self) -> None:
         self._listed = time.monotonic()
-        files = self._scene_files | files_read_by(self._tree.root) | set(registry.helper_modules())
+        files = (
+            self._document.files | files_read_by(self._tree.root) | set(registry.helper_modules())
+        )
         files.update(file for resource in file_resources() for file in resource.files)
         # A broken include belongs to no program yet, but its error names it.
         for message in [*self.problems.values(), *map(str, self._tree.errors.values())]:
             files.update(map(Path, _PLACE.findall(message)))
-        if self._path in self.problems:  # a missing file may be about to appear
-            files |= {file.parent for file in self._scene_files}
+        if self._document in self.problems:  # a missing file may be about to appear
+            files |= {file.parent for file in self._document.files}
         self._states = {
             path: self._states[path] if path in self._states else _state(path)
             for path in map(Path.resolve, files)
@@ -89,13 +89,14 @@ class Reloader:
                 del sys.modules[name]
                 Path(cache_from_source(str(file))).unlink(missing_ok=True)
             registry.forget_scripts()
-        if saved & {*self._scene_files, *helpers} or self._path in self.problems:
-            self._attempt(self._path, self._reload_scene)
+        if saved & {*self._document.files, *helpers} or self._document in self.problems:
+            invalidate_caches()
+            self._attempt(self._document, self._document.reload)
         for node in self._tree.root.walk():
             if saved.difference(handled).intersection(map(Path.resolve, files_named_by(node))):
                 self._tree.restart(node)
         self._tree.retry()
-        alive = {self._path, *file_resources()}
+        alive = {self._document, *file_resources()}
         self.problems = {key: text for key, text in self.problems.items() if key in alive}
         self._list_files()
 
@@ -107,12 +108,3 @@ class Reloader:
             if self.problems.get(key) != str(error):
                 log.error("%s", error)
             self.problems[key] = str(error)
-
-    def _reload_scene(self) -> None:
-        invalidate_caches()
-        loader = SceneLoader()
-        try:
-            edited = loader.load(self._path, self._settings)
-        finally:
-            self._scene_files |= loader.files
-        self.scene.update(Blueprint.of(edited))

@@ -2,15 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from engine.destination import Destination, under_free_name
+from engine.document.document import Document
 from engine.errors import EngineError, redact
+from engine.preview.live import LiveScene
 from engine.preview.reload import Reloader
-from engine.preview.save import save_values
 from engine.run.clocks import WallClock
 from engine.run.outputs import Recording, save_screenshot
 from engine.tree.node import Node
@@ -23,20 +24,22 @@ _MESSAGE_SECONDS = 3.0
 
 
 class Session:
-    def __init__(
-        self, tree: Tree, clock: WallClock, scene: Path, settings: Mapping[str, str]
-    ) -> None:
-        self.tree, self.clock, self.scene = tree, clock, scene
-        self.reloader = Reloader(tree, scene, settings)
+    def __init__(self, tree: Tree, clock: WallClock, document: Document) -> None:
+        self.tree, self.clock, self.document, self.scene = tree, clock, document, document.path
+        self.live = LiveScene(tree, document)
+        self.reloader = Reloader(tree, document)
         self.inspecting = self.helping = self.mirrored = False
         self.read_only = False
         self.recording: Recording | None = None
-        self.tuned: dict[tuple[Node, str], None] = {}
-        """The properties changed in the inspector since the last save."""
+        self.dragging = False
+        """A widget is held, so the edit that it is making is not finished."""
+        self._tuning: dict[tuple[Node, str], None] = {}
         self._message, self._message_time = "", 0.0
         self._logged: set[EngineError] = set()
 
     def after_frame(self, new: bool) -> None:
+        if not self.dragging:
+            self._finish_tuning()
         if self.recording:
             self.attempt(self._record, new)
         for error in set(self.tree.errors.values()) - self._logged:
@@ -78,20 +81,29 @@ class Session:
             self.say(str(error), logging.ERROR)
 
     def tune(self, node: Node, name: str, value: Any) -> None:
+        """It shows at once, and becomes one edit when the widget is let go."""
         node.set(name, value, self.scene.parent)
-        self.tuned[node, name] = None
+        self._tuning[node, name] = None
+
+    def _finish_tuning(self) -> None:
+        tuning, self._tuning = self._tuning, {}
+        for node, name in tuning:
+            self.attempt(self.live.keep, node, name)
+
+    def undo(self) -> None:
+        self._finish_tuning()
+        self.document.undo()
+
+    def redo(self) -> None:
+        self._finish_tuning()
+        self.document.redo()
 
     def save(self) -> None:
         if self.read_only:
             raise EngineError(f"a bundled scene is never changed; play a copy of {self.scene}")
-        # Showing faces is for looking, and must not outlast the window.
-        kept = [
-            (node, name) for node, name in self.tuned if not (node.conceals and name == "enabled")
-        ]
-        saved = save_values(self.tree.root, kept)
-        self.tuned.clear()
-        self.reloader.apply({self.scene.resolve()})
-        self.say(f"saved {saved} value{'s' * (saved != 1)} to {self.scene}")
+        self._finish_tuning()
+        self.document.save()
+        self.say(f"saved {self.scene}")
 
     def toggle(self, flag: str) -> None:
         setattr(self, flag, not getattr(self, flag))

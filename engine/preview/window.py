@@ -1,9 +1,9 @@
 """The preview window: it shows the picture, and turns its events into input and actions."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
+from engine.document.document import Document
 from engine.flow.picture import Box, fit
 from engine.gpu.context import context
 from engine.gpu.textures import Screen
@@ -24,18 +24,18 @@ _MODIFIERS = {1: "shift", 2: "ctrl", 4: "alt"}
 class Preview:
     """An output of the loop. Make it before the tree starts."""
 
-    def __init__(
-        self, tree: Tree, clock: WallClock, scene: Path, settings: Mapping[str, str]
-    ) -> None:
+    def __init__(self, tree: Tree, clock: WallClock, document: Document) -> None:
         tree.keep_going = True
         self._tree, self._window = tree, context().window
         self._screen = Screen(self._window)
-        session = self.session = Session(tree, clock, scene, settings)
+        session = self.session = Session(tree, clock, document)
         self._overlay: Overlay | None = None
         self._place: Box = (0, 0, 1, 1)
         self.actions: dict[str, tuple[str, Callable[[], object]]] = {
             "tab": ("Inspector", lambda: session.toggle("inspecting")),
-            "ctrl+s": ("Save tuned values to the scene", session.save),
+            "ctrl+s": ("Save the scene", session.save),
+            "ctrl+z": ("Undo", session.undo),
+            "ctrl+shift+z": ("Redo", session.redo),
             "space": ("Pause", session.toggle_pause),
             "period": ("Step one frame", clock.step_once),
             "left": ("Back 5 seconds", lambda: session.seek(session.position - _SEEK_SECONDS)),
@@ -118,6 +118,11 @@ class Preview:
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
         event = self._key_event("key_down", symbol, modifiers)
         chord = "ctrl+" * ("ctrl" in event.modifiers) + event.key
+        if (
+            "shift" in event.modifiers
+            and (shifted := chord.replace("+", "+shift+")) in self.actions
+        ):
+            chord = shifted
         typing = self._overlay and self._overlay.has_keyboard and chord != "ctrl+s"
         if not typing and not self._tree.send_input(event) and chord in self.actions:
             self.session.attempt(self.actions[chord][1])

@@ -44,7 +44,7 @@ class NodeState:
     """Each cuts a signal's connection to this node."""
     waiting_calls: list[tuple[Callable[..., object], tuple[Any, ...]]] = field(default_factory=list)
     """Deferred before the node was in a tree."""
-    maker: object = None
+    maker: Owner | None = None
     """The node whose code added it."""
     origin: Any = None
     """What a scene file says of it, with the `place` for messages."""

@@ -18,6 +18,7 @@ from engine import (
     export,
     load_source,
     owned_by,
+    shader_path,
 )
 from engine_nodes.face_pass import FacePass
 from engine_nodes.model import ModelOutputs
@@ -33,7 +34,7 @@ class ShaderNode(Node):
 
     def property_changed(self, name: str) -> None:
         if name == "shader":
-            self.declare_uniforms(load_source(self.shader).files if self.shader else [])
+            self.declare_uniforms(_files_of(self.shader) if self.shader else [])
 
     def declare_uniforms(self, files: list[Path]) -> None:
         found = list(uniform_properties(files))
@@ -93,6 +94,15 @@ class ShaderNode(Node):
             if file is None:
                 self._textures[file].clear((1, 1, 1, 1))
         return self._textures[file]
+
+
+def _files_of(shader: Path) -> list[Path]:
+    """A shader and its includes. The `main` in effect.glsl only calls the user's."""
+    source, wrapper = load_source(shader), f"{shader_path('engine/effect.glsl')}:"
+    lines = zip(source.lines, source.origins, strict=True)
+    if not any(re.search(r"\bmain\b", line) for line, at in lines if not at.startswith(wrapper)):
+        raise EngineError(f"{shader}: it has no main; write void main() {{ ... }}")
+    return source.files
 
 
 class _Effect(Resource):

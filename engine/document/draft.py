@@ -1,0 +1,191 @@
+"""One version of a scene, and the edits that lead from it to the next."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from engine.document.loader import (
+    NodeId,
+    PropertyId,
+    Scene,
+    SceneError,
+    SceneLoader,
+    Setting,
+    Sources,
+    origin_of,
+)
+from engine.document.scene_file import SceneFile
+from engine.document.yaml_text import Item
+from engine.errors import EngineError
+from engine.files import ASSETS
+from engine.tree.color import Color
+from engine.tree.node import SCENE_KEYS, Node
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    file: SceneFile
+    given: Mapping[PropertyId, Setting]
+    """From --set. They win over the file, and are never written to it."""
+    sources: Sources
+
+    @cached_property
+    def scene(self) -> Scene:
+        self.sources.scenes[self.file.path.resolve()] = self.file
+        return SceneLoader(self.sources, self.given).load(self.file.path, {})
+
+    def after(self, before: "Draft") -> "Draft":
+        """Refuse the faults that an edit brought. A file that has gone missing is not one."""
+        if faults := [
+            message
+            for (node, name), message in self.scene.faults.items()
+            if self.scene.setting(node, name) != before.scene.setting(node, name)
+            or name in self.scene.nodes[node].node_state.links
+        ]:
+            raise SceneError(faults)
+        return self
+
+    def set(self, node: NodeId, name: str, value: Any) -> "Draft":
+        if name in SCENE_KEYS:
+            raise EngineError(f"'{name}' is not a property")
+        draft = self._not_given(node, name)
+        draft = replace(draft, file=draft.written(draft.file, node, name, value))
+        if not draft.scene.faults:
+            return draft
+        # Another shader, say, has none of the uniforms that the last one had.
+        return draft.without_stale(node, replace(self).node(node).properties.keys() - {name})
+
+    def unset(self, node: NodeId, name: str) -> "Draft":
+        draft = self._not_given(node, name)
+        if (home := _home(draft.node(node), name)) is None:
+            return draft
+        keys = (*self.file.places[home[0][0]], *home[1])
+        return replace(draft, file=self.file.remove(keys, with_holder=len(home[1]) > 1))
+
+    def without_stale(self, node: NodeId, names: Iterable[str]) -> "Draft":
+        """Unset those of `names` that are no longer the node's properties."""
+        draft, made = self, self.node(node)
+        if not any((node, name) in self.scene.faults for name in made.node_exports):
+            for name in origin_of(made).settings.keys() & set(names) - made.properties.keys():
+                draft = draft.unset(node, name)
+        return draft
+
+    def add(self, parent: NodeId, index: int | None, item: Item, ids: tuple[int, ...]) -> "Draft":
+        return self._relinked(self.file.with_child(self._own(parent), index, item, ids))
+
+    def remove(self, node: NodeId) -> "Draft":
+        if self.node(node).parent is None:
+            raise EngineError("a scene's root cannot be removed")
+        return self._relinked(self.file.without(self._own(node)))
+
+    def move(self, node: NodeId, parent: NodeId, index: int | None) -> "Draft":
+        own, ids = self._own(node), self.file.ids_from(self._own(node))
+        if self._own(parent) in ids:
+            raise EngineError(f"{self.node(node).path} cannot be put inside itself")
+        item = self.file.item(self.file.places[own])
+        return self._relinked(self.file.without(own).with_child(parent[0], index, item, ids))
+
+    def rename(self, node: NodeId, name: str) -> "Draft":
+        keys, holder = self.file.places[self._own(node)], self._as_written.node(node)
+        file = self.file.put((*keys, "name"), name)
+        inner = {each.name for each in holder.walk() if each is not holder}
+        # An override's key may start with the old name, or now be ambiguous with the new one.
+        for target in filter(origin_of, holder.walk()):
+            for key, setting in origin_of(target).settings.items():
+                if setting.home and setting.home[0] == node and len(home := setting.home[1]) > 1:
+                    first = home[1].rpartition(".")[0].lstrip("/%").partition("/")[0]
+                    if first not in inner - {name} | {"."}:
+                        plain = target is holder and name not in inner
+                        label = name if plain else _label(holder, target)
+                        file = file.rekey((*keys, *home), f"{label}.{key}")
+        return self._relinked(file)
+
+    def _relinked(self, file: SceneFile) -> "Draft":
+        """Take up a rearranged file, in which each node path is made to name the node it did."""
+        draft = Draft(file, {}, self.sources)
+        before, nodes = self._as_written.scene.nodes, draft.scene.nodes
+        ids = {node: identity for identity, node in before.items()}
+        for identity, node in nodes.items():
+            old = before.get(identity)
+            for name, path in old.node_state.links.items() if old else ():
+                if (target := ids.get(getattr(old, name))) is None:
+                    continue
+                if target not in nodes:
+                    raise EngineError(f"{node.path} needs {before[target].path} as its {name}")
+                if getattr(node, name) is not nodes[target]:
+                    path = _path_like(path, node, nodes[target])
+                    file = draft.written(file, identity, name, path)
+        return draft if file is draft.file and not self.given else replace(self, file=file)
+
+    @cached_property
+    def _as_written(self) -> "Draft":
+        return replace(self, given={}) if self.given else self
+
+    def _not_given(self, node: NodeId, name: str) -> "Draft":
+        given = {key: each for key, each in self.given.items() if key != (node, name)}
+        return replace(self, given=given) if (node, name) in self.given else self
+
+    def written(self, file: SceneFile, identity: NodeId, name: str, value: Any) -> SceneFile:
+        """Write a value where the one that wins is, or else as near to its node as can be."""
+        node, holder = self.node(identity), self.node(identity[:1])
+        near = (name,) if node is holder else ("overrides", f"{_label(holder, node)}.{name}")
+        owner, keys = _home(node, name) or (identity[:1], near)
+        may_be_file = name in node.properties and bool(node.properties[name].resolve)
+        plain = to_plain(value, file.path.parent, may_be_file)
+        return file.put((*file.places[owner[0]], *keys), plain)
+
+    def node(self, node: NodeId) -> Node:
+        if node not in self.scene.nodes:
+            raise EngineError("that node is no longer in the scene")
+        return self.scene.nodes[node]
+
+    def _own(self, node: NodeId) -> int:
+        made = self.node(node)
+        if len(node) > 1:
+            raise EngineError(
+                f"{made.path} is part of an instanced scene; change it at {origin_of(made).place}"
+            )
+        return node[0]
+
+
+def _home(node: Node, name: str) -> tuple[NodeId, tuple[str, ...]] | None:
+    """Where the top file sets this property, if it does."""
+    setting = origin_of(node).settings.get(name)
+    return setting.home if setting and setting.home and len(setting.home[0]) == 1 else None
+
+
+def _label(holder: Node, node: Node) -> str:
+    return f".{node.path.removeprefix(holder.path) or '/'}"
+
+
+def _path_like(old: str, node: Node, target: Node) -> str:
+    """A path of the same kind as the old one, where that can be."""
+    with suppress(EngineError):
+        if old.startswith("%") and node.get_node(f"%{target.name}") is target:
+            return f"%{target.name}"
+    return target.path if old.startswith("/") else posixpath.relpath(target.path, node.path)
+
+
+def to_plain(value: Any, folder: Path, may_be_file: bool = False) -> Any:
+    """A property's value as a scene file in `folder` holds it."""
+    if isinstance(value, Color):
+        return value.hex
+    if isinstance(value, list | tuple):
+        return [to_plain(item, folder, may_be_file) for item in value]
+    if isinstance(value, dict):
+        return {str(key): to_plain(item, folder) for key, item in value.items()}
+    if (may_be_file or isinstance(value, Path)) and (file := Path(str(value))).is_absolute():
+        if file.parent == ASSETS and not (folder / file.name).exists():
+            return file.name
+        with suppress(ValueError):  # on Windows, a file on another drive
+            file = Path(os.path.relpath(file, folder))
+        return file.as_posix()
+    # Sliders work in single precision, which would write 0.699999988.
+    return float(f"{value:.7g}") if isinstance(value, float) else to_jsonable_python(value)
