@@ -109,7 +109,7 @@ def test_shaders_over_each_face(tmp_path):
 
 def test_a_uniform_cannot_take_a_nodes_own_name(tmp_path):
     with pytest.raises(EngineError, match="'render' means something to this node"):
-        shader(tmp_path, "s.frag", "uniform float render;")
+        shader(tmp_path, "s.frag", "uniform float render; void main() {}")
 
 
 @pytest.mark.parametrize("layout", ["nchw", "nhwc"])

@@ -200,11 +200,11 @@ def test_set_reads_text_by_the_property_type(tmp_path):
 
 
 def test_a_shader_needs_a_main(tmp_path):
-    path = scene_with(tmp_path, "{type: ShaderNode, shader: a.frag}")
+    path = scene_with(tmp_path, "{type: ShaderNode, shader: a.frag, red: 1}")
     write(tmp_path / "a.frag", '#include "engine/effect.glsl"\n#include "b.glsl"\n// main')
     write(tmp_path / "b.glsl", "void mainImage() {}")
     assert problems(path) == ["scene.yaml:2: a.frag: it has no main; write void main() { ... }"]
-    write(tmp_path / "b.glsl", "void\nmain() {}")
+    write(tmp_path / "b.glsl", "uniform float red;\nvoid\nmain() {}")
     assert load_scene(path).children[0].shader.name == "a.frag"
 
 

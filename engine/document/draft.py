@@ -71,9 +71,9 @@ class Draft:
 
     def without_stale(self, node: NodeId, names: Iterable[str]) -> "Draft":
         """Unset those of `names` that are no longer the node's properties."""
-        draft, made = self, self.node(node)
-        if not any((node, name) in self.scene.faults for name in made.node_exports):
-            for name in origin_of(made).settings.keys() & set(names) - made.properties.keys():
+        draft, properties = self, self.node(node).properties
+        for name in names:
+            if (node, name) in self.scene.faults and name not in properties:
                 draft = draft.unset(node, name)
         return draft
 

@@ -309,6 +309,10 @@ class SceneLoader:
                 if name in node.properties:
                     setting.apply(node, name)
                     continue
+                if type(node).property_changed is not Node.property_changed and any(
+                    (identity, key) in self._faults for key in node.node_exports
+                ):
+                    return  # the value that was refused may be what brings this property
                 nearest = suggest(name, [*node.properties, *_keys_allowed(setting.beside)])
                 raise EngineError(f"{type(node).__name__} has no property '{name}'{nearest}")
 
