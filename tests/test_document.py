@@ -43,7 +43,7 @@ root:   # c2
     # c4
     - name: A   # c5
       script: dial.py
-      label: |
+      label: |  # c14
         two # lines
         - of text
 
@@ -228,6 +228,13 @@ def test_a_node_moves_with_its_comments_and_its_layout(edit):
     assert document.text == f"{head}    - name: B\n      children:\n{deeper}# the end\n"
     document.remove(known["A"])
     assert document.text == f"{head}    - name: B\n# the end\n"
+
+
+@pytest.mark.parametrize("label", ["|\n    a", "|+\n    a\n\n"])
+def test_a_new_key_leaves_a_block_scalar_as_it_is(edit, label):
+    document, _ = edit(f"version: 1\nroot:\n  script: dial.py\n  label: {label}")
+    document.set(ids(document)["Dial"], "speed", 3)
+    assert document.text == f"version: 1\nroot:\n  script: dial.py\n  speed: 3\n  label: {label}"
 
 
 LINKED = """\

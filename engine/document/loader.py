@@ -203,7 +203,7 @@ class SceneLoader:
                 self._roots[real] = self._root_entry(path)
         if (entry := self._roots[real]) is None:
             return None
-        ids = ((*outer, own) for own in self._sources.scene(path).ids)
+        ids = ((*outer, own) for own in self._sources.scenes[real].ids)
         root = self._node(entry, path, ids, (*holders, real), depth)
         root.node_state.scene_root = True
         return root

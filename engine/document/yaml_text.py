@@ -140,8 +140,13 @@ class YamlText:
         if not spans:
             inside = self._span(holder)[1] - 1
             return self._splice(inside, inside, pair, comments)
-        # A nested list reads best as the last key.
-        start, end = spans[-2 if names[1:] and names[-1] == "children" else -1]
+        # A nested list reads best as the last key, and a line after a block scalar can change it.
+        plain = [
+            span
+            for span, name, value in zip(spans, names, holder.parts[1::2], strict=True)
+            if name != "children" and not self.text.startswith(("|", ">"), self._span(value)[0])
+        ]
+        start, end = spans[-1] if keys[-1] == "children" or not plain else plain[-1]
         if holder.flow:
             return self._splice(end, end, f", {pair}", comments)
         return self._add_lines(self._line(end)[1], pair, self._column(start))
@@ -214,9 +219,13 @@ class YamlText:
 
     @cached_property
     def _tokens(self) -> list[tuple[int, int]]:
-        starts = self._line_starts
-        marks: Any = ((each.start_mark, each.end_mark) for each in yaml.scan(self.text, PARSER))
-        return [(starts[a.line] + a.column, starts[b.line] + b.column) for a, b in marks]
+        spans, starts = [], self._line_starts
+        tokens: Any = yaml.scan(self.text, PARSER)
+        for token in tokens:
+            start, end = (starts[at.line] + at.column for at in (token.start_mark, token.end_mark))
+            block = getattr(token, "style", None) in ("|", ">")  # its first line may have a comment
+            spans.append((self._line(start)[1] - 1 if block else start, end))
+        return spans
 
     @cached_property
     def _comments(self) -> list[re.Match[str]]:
