@@ -18,7 +18,8 @@ import av
 import numpy as np
 import psutil
 
-from engine import Feed, Tree, context, device_wants, load_scene
+from engine import Tree, context, load_scene
+from engine.flow.picture import device_wants
 from engine.media.sources import open_reader
 from engine_nodes.families import MODELS
 
@@ -50,7 +51,7 @@ def stepper(scene, settings, video, staged):
     """
     tree, wants = Tree(load_scene(scene, settings)), device_wants()
     decoded = list(islice(open_reader(video, wants._replace(stage=tuple)).frames(), FRAMES))
-    tree.feed, decoder = Feed(), ThreadPoolExecutor(1)
+    decoder = ThreadPoolExecutor(1)
 
     def run():
         tree.step(1 / 30, run.frame)

@@ -4,6 +4,7 @@ import itertools
 
 from common import FRAMES, SIZES, data_path, model_path, row, show, stepper, street, timed
 from engine import ASSETS, Tree, context, load_model, load_scene
+from engine.gpu.tuning import SOFTWARE
 from peers import CUDA, UsualScript, has_cuda
 
 SIZE = SIZES["1080p"]
@@ -24,7 +25,7 @@ def through_process():
 
 def main():
     video = data_path("video/facenet_street.mp4")
-    backends = ["cpu"] if context().software else ["glsl", *["cuda"] * has_cuda(), "cpu"]
+    backends = ["cpu"] if context().tuning is SOFTWARE else ["glsl", *["cuda"] * has_cuda(), "cpu"]
     providers = ["CPUExecutionProvider", *[CUDA] * has_cuda()]
     ours = {
         f"engine, {name}": stepper("face", {"Detector.backend": name}, video, staged=True)

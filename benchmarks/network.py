@@ -3,7 +3,7 @@
 import numpy as np
 
 from common import model_path, row, show, timed
-from engine import context, load_model, load_network
+from engine import Networks, context, load_model
 from peers import OrtCuda, has_cuda
 
 CASES = [
@@ -16,7 +16,7 @@ CASES = [
 
 
 def ours(model, tensor, backend):
-    network = load_network(model, tensor.shape, backend)
+    network = Networks(model, backend).at(tensor.shape)
     network.input.write(tensor)
 
     def run():

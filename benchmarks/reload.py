@@ -8,17 +8,17 @@ import numpy as np
 from PIL import Image
 
 from common import row
-from engine import Tree, context
+from engine import Run, Tree, context
 from engine.document.document import Document
 from engine.preview.session import Session
-from engine.run import clocks, loop
+from engine.run import clocks
 
 TEXTS = {
     "scene.yaml": "version: 1\nroot:\n  scene: face\n  source: sample\n  children:\n"
     "  - {type: ShaderNode, shader: a.frag}\n  - {script: a.py}\n"
     "  - {type: SpriteNode, texture: a.png, rotation: NUMBER}\n",
     "a.frag": '#include "engine/effect.glsl"\nvoid main() { COLOR.r += NUMBER.0 / 1e9; }',
-    "a.py": "from engine import Node\nclass A(Node):\n    number = NUMBER\n",
+    "a.py": "from engine import Run, Node\nclass A(Node):\n    number = NUMBER\n",
 }
 
 
@@ -37,11 +37,11 @@ def main():
             save(file)
         clock = clocks.WallClock(drop_late=True)
         document = Document(files[0])
-        with Tree(document.first_root, keep_going=True) as tree:
-            reloader = Session(tree, clock, document).reloader
+        with Run(document.first_root, interactive=True) as run:
+            reloader = Session(run, clock, document).reloader
 
             def frame():
-                loop.run(tree, clock, [lambda *_: context().finish()], 1)
+                run.play(clock, [lambda *_: context().finish()], 1)
                 return reloader.poll()
 
             for file in files:
@@ -55,7 +55,7 @@ def main():
                         pass
                     frame()
                     waits.append(1000 * (time.perf_counter() - began))
-                assert not (reloader.problems or tree.errors)
+                assert not (reloader.problems or run.tree.errors)
                 row(file.name, f"{np.median(waits):.0f} ms", f"at most {max(waits):.0f} ms")
 
 

@@ -6,20 +6,21 @@ from pathlib import Path
 
 from common import ENGINE, SIZES, command, looped_video, row, street
 from engine import context
+from engine.gpu.tuning import SOFTWARE
 
 UNPACED = """
 import sys
-from engine import Tree, context, load_scene
-from engine.run import clocks, loop
-with Tree(load_scene("face", {"Source.source": sys.argv[1]})) as tree:
-    loop.run(tree, clocks.FrameClock(), [lambda *_: context().finish()])
+from engine import Run, context, load_scene
+from engine.run import clocks
+with Run(load_scene("face", {"Source.source": sys.argv[1]})) as run:
+    run.play(clocks.FrameClock(), [lambda *_: context().finish()])
 """
 
 
 def main():
     counts = (
         {"360p": 1500, "1080p": 400, "4K": 100}
-        if context().software
+        if context().tuning is SOFTWARE
         else {"360p": 2000, "1080p": 3000, "4K": 1000}
     )
     print(context().renderer)

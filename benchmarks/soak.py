@@ -10,11 +10,11 @@ import numpy as np
 import psutil
 
 from common import looped_video, row, street
-from engine import Tree, context, live_objects
+from engine import Run, Tree, context, live_objects
 from engine.document.document import Document
 from engine.gpu.api import gl
 from engine.preview.session import Session
-from engine.run import clocks, loop
+from engine.run import clocks
 
 SCENE = """version: 1
 root:
@@ -27,7 +27,7 @@ root:
 FILES = {
     "scene.yaml": SCENE,
     "tint.frag": '#include "engine/effect.glsl"\nvoid main() { COLOR = vec4(NUMBER / 1e4); }\n',
-    "mine.py": "from engine import *\nclass Mine(Node):\n    speed: float = export(0.0)\n"
+    "mine.py": "from engine import Run, *\nclass Mine(Node):\n    speed: float = export(0.0)\n"
     "    def start(self): self.held = Buffer(1000 + NUMBER)\n",
 }
 FRAMES_BETWEEN_CHANGES = 1000
@@ -57,12 +57,12 @@ def main():
         cv2.imwrite(str(folder / "still.jpg"), street((1920, 1080), 1)[0])
         sources += [folder / "still.jpg", "sample"]
         document = Document(folder / "scene.yaml")
-        with Tree(document.first_root, keep_going=True) as tree:
-            session = Session(tree, clocks.WallClock(False), document)
-            soak(tree, session, folder, sources, frames)
+        with Run(document.first_root, interactive=True) as run:
+            session = Session(run, clocks.WallClock(False), document)
+            soak(session, folder, sources, frames)
 
 
-def soak(tree, session, folder, sources, frames):
+def soak(session, folder, sources, frames):
     process, stamps, times = psutil.Process(), [], []
 
     def after_frame(*_):
@@ -86,7 +86,7 @@ def soak(tree, session, folder, sources, frames):
         (folder / file).write_text(FILES[file].replace("NUMBER", str(number)))
         session.play_file(str(sources[number % len(sources)]))
         stamps[:] = [time.perf_counter()]
-        loop.run(tree, clocks.FrameClock(), [after_frame], FRAMES_BETWEEN_CHANGES)
+        session.run.play(clocks.FrameClock(), [after_frame], FRAMES_BETWEEN_CHANGES)
         assert not session.problems, session.problems
         times.extend(np.diff(stamps) * 1000)
         if number % (max(rounds // 20, 1) * len(sources)) == 0:  # always on the same source

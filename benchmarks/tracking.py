@@ -9,6 +9,8 @@ import numpy as np
 
 from common import FRAMES, looped_video, show, stepper, timed
 from engine import Tree, context, load_scene
+from engine.gpu.tuning import SOFTWARE
+from engine.run.detections_output import final_records
 from peers import has_cuda
 from scenery import crowd, staged
 
@@ -67,8 +69,8 @@ def cost():
             run = stepper(
                 "anonymize", {"Tracker.enabled": on, "Mask.enabled": on}, video, staged=True
             )
-            [figures] = timed(run, runs=30 if context().software else 300)
-            print(f"{len(run.tree.records)} faces {label}: {show(figures)} ms")
+            [figures] = timed(run, runs=30 if context().tuning is SOFTWARE else 300)
+            print(f"{len(final_records(run.tree))} faces {label}: {show(figures)} ms")
 
 
 if __name__ == "__main__":

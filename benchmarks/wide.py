@@ -11,14 +11,15 @@ import cv2
 import numpy as np
 
 from common import ENGINE, SIZES, command, data_path, looped_video, row, timed
-from engine import Tree, context, load_scene
+from engine import Run, Tree, context, load_scene
 from engine.batch.batch import Batch
 from engine.batch.plan import plan_jobs
 from engine.batch.progress import ProgressDisplay
 from engine.document.loader import find_scene
+from engine.gpu.tuning import SOFTWARE
 from engine.inference.cuda import cuda_problem
 from engine.media.encoders import Encoding
-from engine.run import clocks, loop
+from engine.run import clocks
 from scenery import crowd
 
 SCENES = ("face", "anonymize", "stickers", "autoframe")
@@ -33,8 +34,8 @@ def through_each_interface(scene, settings, pictures, video, count):
             rounds=1,
         )
     began = time.perf_counter()
-    with Tree(load_scene(scene, settings | {"Source.source": video})) as tree:
-        loop.run(tree, clocks.FrameClock(), [lambda *_: context().finish()])
+    with Run(load_scene(scene, settings | {"Source.source": video})) as run:
+        run.play(clocks.FrameClock(), [lambda *_: context().finish()])
     played = time.perf_counter()
     batch = Batch(find_scene(scene), settings, Encoding("libx264"), overwrite=True)
     assert not batch.run(
@@ -50,7 +51,7 @@ def through_each_interface(scene, settings, pictures, video, count):
 def videos(folder, count):
     print("\nms a frame: play (unpaced) / render / Tree.process")
     row("Size", "Faces", "Backend", *SCENES)
-    backends = ["cpu"] if context().software else ["glsl", "cpu", *["cuda"] * (not cuda_problem())]
+    backends = [name for name in context().tuning.backends if name != "cuda" or not cuda_problem()]
     for label, size in SIZES.items():
         for faces in (0, 1, 500):
             pictures = [crowd(size, faces, n) for n in (0, 1, 2, 1)]

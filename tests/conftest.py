@@ -18,6 +18,7 @@ from engine.batch.plan import plan_jobs
 from engine.batch.progress import ProgressDisplay
 from engine.gpu.context import close_context
 from engine.gpu.transfer import staging_pool
+from engine.gpu.tuning import HARDWARE, SOFTWARE
 from engine.inference.cuda import cuda_problem
 from engine.media.encoders import Encoding
 from helpers import scene_with
@@ -41,7 +42,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def real_gpu():
-    if context().software:
+    if context().tuning is SOFTWARE:
         pytest.skip("needs a real GPU")
 
 
@@ -67,7 +68,7 @@ def plain(tmp_path):
 @pytest.fixture(params=[False, True], ids=["swscale", "shaders"])
 def each_conversion(request, monkeypatch):
     """Convert colours as a software renderer does, and as a GPU does."""
-    monkeypatch.setattr(context(), "software", not request.param)
+    monkeypatch.setattr(context(), "tuning", HARDWARE if request.param else SOFTWARE)
     monkeypatch.setattr(staging_pool(), "usable", request.param)
 
 

@@ -15,11 +15,11 @@ import av
 import numpy as np
 from PIL import Image
 
-from engine import RECORD, Detections, EngineError, Node, Tree, context, load_scene
+from engine import RECORD, EngineError, Run, Sensor, context, load_scene, to_faces
 from engine.cli import app
 from engine.flow.readout import read_shown
-from engine.run import loop
 from engine.run.clocks import FrameClock
+from engine.run.detections_output import final_records
 
 ROOT = Path(__file__).parent.parent
 ENGINE = [sys.executable, "-m", "engine"]
@@ -76,9 +76,9 @@ def scene_with(folder, *children, root="name: Source, type: SourceNode, source: 
 
 def play(scene, settings=None, frames=3):
     """The last picture and faces of a headless run."""
-    with Tree(load_scene(scene, settings)) as tree:
-        loop.run(tree, FrameClock(), [], frames)
-        return read_shown(tree.picture)[..., :3], tree.faces
+    with Run(load_scene(scene, settings)) as run:
+        run.play(FrameClock(), [], frames)
+        return read_shown(run.tree.picture)[..., :3], to_faces(final_records(run.tree))
 
 
 def nested(*nodes):
@@ -94,16 +94,13 @@ def records(boxes, scores=0.9, flags=0):
     return made
 
 
-class Given(Node):
+class Given(Sensor):
     """Provides whatever detections a test puts in `found`."""
 
     found = records([])
 
-    def start(self):
-        self.provide(Detections())
-
-    def update(self, dt):
-        self.detections.write(self.found, self.picture)
+    def sense(self):
+        return self.found
 
 
 def iou(a, b):

@@ -4,9 +4,13 @@ from functools import cache
 
 import numpy as np
 import pytest
+from PIL import Image
+from concurrent.futures import ThreadPoolExecutor
+from engine import Buffer
 
 from engine import EngineError, Node, Texture, Tree, context
 from engine.gpu import transfer
+from engine.gpu.tuning import HARDWARE
 from engine.host_copy import copy_quickly
 from helpers import noise
 
@@ -50,7 +54,7 @@ def test_a_view_may_be_given_in_numpy_numbers():
 
 
 def test_every_transfer_goes_through_mapped_memory(monkeypatch):
-    monkeypatch.setattr(context(), "software", False)
+    monkeypatch.setattr(context(), "tuning", HARDWARE)
     monkeypatch.setattr(transfer, "staging_pool", cache(lambda: transfer.StagingPool(context())))
     for slow in ("write", "read"):
         monkeypatch.delattr(Texture, slow)
@@ -76,3 +80,36 @@ def test_a_copy_in_parts_misses_no_row(seed):
     copy_quickly(targets, sources)
     for target, source in zip(targets, sources, strict=True):
         np.testing.assert_array_equal(target, source)
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("RGB", 3), ("L", 3), ("P", 3), ("LA", 4)])
+def test_a_pil_image_is_taken_upright(mode, channels):
+    image = Image.fromarray(noise(30, 20)).convert(mode)
+    image.getexif()[0x0112] = 6
+    with Tree(Node()) as tree:
+        result = tree.process(image).image
+        with pytest.raises(EngineError, match="8 bits a channel"):
+            tree.process(Image.new("I;16", (4, 4)))
+    assert (result == np.rot90(np.asarray(image.convert("RGBA")), -1)[..., :channels]).all()
+
+
+def test_a_copy_between_formats_is_refused():
+    target = Texture(2, 2, "r32f")
+    with pytest.raises(EngineError, match="cannot copy rgba8 pixels to a r32f texture"):
+        target.copy_from(Texture(4, 4))
+    assert target.size == (2, 2)
+
+
+def test_use_from_another_thread_says_so_and_harms_nothing():
+    picture, buffer, texture = noise(32, 32), Buffer(np.arange(4.0)), Texture(32, 32)
+    texture.write(picture)
+    with Tree(Node()) as tree, ThreadPoolExecutor(1, "other") as other:
+        uses = [lambda: tree.process(picture), tree.start, tree.close, lambda: Buffer(4)]
+        uses += [buffer.read, lambda: buffer.write(np.zeros(4)), buffer.release, texture.read]
+        uses += [texture.clear, lambda: texture.resize(2, 2), lambda: texture.write(0 * picture)]
+        for use in uses:
+            with pytest.raises(EngineError, match="works only there; this is 'other"):
+                other.submit(use).result()
+        assert (tree.process(picture).image == picture).all()
+    assert (texture.read(rgb=True) == picture).all()
+    assert buffer.read(np.float64).tolist() == [0, 1, 2, 3]

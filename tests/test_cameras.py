@@ -12,9 +12,9 @@ from unittest import mock
 import pytest
 
 from desktop import Window, until
-from engine import open_feed
 from engine.media import cameras, feeds
 from engine.media.frame import MediaError, Wants
+from engine.media.sources import open_feed
 from helpers import ENGINE, engine, rgb, write
 from webcam import BT709, COLOR, build_driver, plug_in
 

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageSequence
 
-from engine import EngineError, open_feed
+from engine import EngineError
 from engine.batch.batch import Batch
 from engine.batch.plan import plan_jobs
 from engine.batch.progress import ProgressDisplay
@@ -19,6 +19,7 @@ from engine.document.loader import find_scene
 from engine.media.encoders import Encoding
 from engine.media.frame import Wants
 from engine.media.pictures import PictureReader, read_picture
+from engine.media.sources import open_feed
 from helpers import SOLID, decoded, difference, engine, is_black, lines, noise, rgb, scene_with
 from toy_models import with_red_squares
 

@@ -17,7 +17,8 @@ import pytest
 from PIL import Image
 
 from desktop import until
-from engine import EngineError, Node, Tree, load_scene
+from engine.document.document import Document
+from engine import Run, EngineError, Node, Tree, load_scene
 from engine.destination import Destination
 from engine.preview import session
 from engine.run.clocks import WallClock
@@ -128,9 +129,10 @@ def test_of_two_recordings_to_one_name_the_second_is_refused():
 def test_the_keys_take_a_free_name(monkeypatch, plain):
     monkeypatch.setattr(session, "datetime", SimpleNamespace(now=lambda: datetime(2020, 1, 2)))
     theirs = [write(Path(f"scene-20200102-000000.{kind}"), "theirs") for kind in ("png", "mp4")]
-    with Tree(load_scene(plain)) as tree:
+    document = Document(plain, {})
+    with Run(document.first_root) as run:
+        tree, keys = run.tree, session.Session(run, WallClock(False), document)
         tree.process(noise(64, 48))
-        keys = session.Session(tree, WallClock(False), plain, {})
         for _ in range(2):
             keys.screenshot()
             keys.toggle_recording()

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine import DetectionsFile, EngineError, Flag, Frame, Tree
+from engine import EngineError, Flag, Frame, Tree
+from engine.flow.detections_file import DetectionsFile
 from engine.flow.detections_line import format_line
+from engine.run.detections_output import final_records
 from engine_nodes.tracker import FaceTrackerNode
 from helpers import SOLID, Given, command, make_video, nested, records, rgb, write
 
@@ -112,7 +114,7 @@ def test_tracks_that_fly_off_the_picture_are_played_as_written():
             seen = centres[((centres > 0) & (centres < SIZE)).all(axis=1) & (rng.random(4) < 0.9)]
             given.found = records(np.hstack([seen - 12, seen + 12]))
             tree.process(WHITE)
-            written.append((tree.picture.frame, tree.records))
+            written.append((tree.picture.frame, final_records(tree)))
     file = DetectionsFile(saved(*(format_line(*each) for each in written)))
     for frame, rows in written:
         assert np.allclose(file.records(frame)["cover"], rows["cover"], atol=0.01)

@@ -6,9 +6,9 @@ import pytest
 
 from engine import (
     Buffer,
-    Detections,
     EngineError,
     Preprocessor,
+    Regions,
     Tensor,
     TensorFormat,
     Texture,
@@ -18,7 +18,6 @@ from engine import (
     load_model,
     load_scene,
 )
-from engine.media.feeds import Feed
 from engine.media.frame import array_frame
 from engine_nodes.detector import FaceDetectorNode
 from engine_nodes.detector.pipeline import Selection, Thresholds
@@ -117,7 +116,7 @@ def select(boxes, scores, thresholds):
         "scores": Tensor(buffer, 0, (1, *pairs.shape)),
         "boxes": Tensor(buffer, 4 * pairs.size, (1, *boxes.shape)),
     }
-    selection, found = Selection(ULTRAFACE), Detections()
+    selection, found = Selection(ULTRAFACE), Regions(None)
     selection.begin()
     selection.filter(outputs, Tile(View((4096, 4096))), (4096, 4096), thresholds)
     selection.suppress(thresholds.overlap, found.buffer)
@@ -220,7 +219,7 @@ def test_the_drawn_count_comes_from_the_append_buffer():
         for count in (3, 1, 0, 2):
             tree.process(np.zeros((40, 100, 3), np.uint8))
             given.detections.buffer.write(np.array([count], np.uint32))  # behind the host's back
-            tree.picture.reset_canvas()
+            tree.picture.redact([])
             overlay.render()
             assert overlay._pass.arguments.read(np.uint32).tolist() == [6, count, 0, 0]
             assert tree.picture.canvas.read()[20, 20::30, 1].astype(bool).sum() == count
@@ -246,14 +245,13 @@ def test_a_frame_on_a_gpu_backend_reads_nothing_back(spotter, backend, monkeypat
         )
     frame = array_frame(with_red_squares((160, 120), [(20, 20)], 16))
     with Tree(load_scene("face", {"Detector.model": spotter, "Detector.backend": backend})) as tree:
-        tree.feed = Feed()
         tree.step(frame=frame)
         reads.clear()
         before = context().readbacks
         tree.step(frame=frame)
         assert len(reads) == context().readbacks - before
         assert bool(reads) == (backend == "cpu")
-        assert len(tree.faces) == 1
+        assert len(tree.root.get_node("Detector").faces) == 1
         assert reads
 
 

@@ -115,7 +115,7 @@ def edit(tmp_path):
     def opened(text, settings=None):
         (tmp_path / "scene.yaml").write_bytes(text.encode())
         document = Document(tmp_path / "scene.yaml", settings)
-        trees.append(Tree(document.first_root, keep_going=True))
+        trees.append(Tree(document.first_root, lambda error: None))
         LiveScene(trees[-1], document)
         trees[-1].start()
         return document, trees[-1]

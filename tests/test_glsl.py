@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine import EngineError, context, load_model, load_network
+from engine import EngineError, Networks, context, load_model
 from engine.gpu.context import DeviceLimits
+from engine.gpu.tuning import HARDWARE, SOFTWARE
+from engine.inference import backends
 from engine.inference.glsl.backend import GlslNetwork
 from engine.inference.glsl.compiler import compile_model
 from random_graphs import RandomGraph
@@ -60,7 +62,7 @@ def test_random_graphs(seed, fuse, tmp_path):
 @pytest.mark.parametrize(("file", "size"), REAL_MODELS)
 def test_real_models_on_a_photo(models, data, file, size):
     model, tensor = load_model(models / file), photo_tensor(data, 40, file, size)
-    assert_agrees(load_network(model, tensor.shape, "glsl"), model, tensor)
+    assert_agrees(Networks(model, "glsl").at(tensor.shape), model, tensor)
 
 
 @pytest.mark.parametrize("name", ["glsl", "cuda"])
@@ -73,7 +75,7 @@ def test_alternating_pictures_never_mix(real_gpu, models, data, file, size, name
             pytest.skip(f"needs a real NVIDIA GPU: {problem}")
     model = load_model(models / file)
     tensors = [photo_tensor(data, number, file, size) for number in (3, 60)]
-    network = load_network(model, tensors[0].shape, name)
+    network = Networks(model, name).at(tensors[0].shape)
     from engine import Buffer
 
     sources, firsts = [Buffer(tensor) for tensor in tensors], []
@@ -170,17 +172,27 @@ def test_an_unknown_operator_is_named_and_auto_moves_on(tmp_path, monkeypatch, c
     with pytest.raises(
         EngineError, match=r"backend glsl cannot run m.onnx: operator LRN \(node 'lrn0'\)"
     ):
-        load_network(model, (1, 3, 4, 4), "glsl")
-    monkeypatch.setattr(context(), "software", False)
+        Networks(model, "glsl").at((1, 3, 4, 4))
+    monkeypatch.setattr(context(), "tuning", HARDWARE)
     with caplog.at_level("INFO", "engine"):
-        assert load_network(model, (1, 3, 4, 4)).backend in ("cuda", "cpu")
-    assert "not glsl: operator LRN" in caplog.text
+        assert Networks(model).at((1, 3, 4, 4)).backend in ("cuda", "cpu")
+    assert "glsl cannot run m.onnx: operator LRN" in caplog.text
 
 
-@pytest.mark.parametrize(("software", "picked"), [(True, "cpu"), (False, "glsl")])
-def test_auto_picks_glsl_only_on_hardware(spotter, monkeypatch, software, picked):
-    monkeypatch.setattr(context(), "software", software)
-    assert load_network(load_model(spotter), (1, 3, 120, 160), user=picked).backend == picked
+@pytest.mark.parametrize(("tuning", "picked"), [(SOFTWARE, "cpu"), (HARDWARE, "glsl")])
+def test_auto_picks_glsl_only_on_hardware(spotter, monkeypatch, tuning, picked):
+    monkeypatch.setattr(context(), "tuning", tuning)
+    assert Networks(load_model(spotter)).at((1, 3, 120, 160)).backend == picked
+
+
+def test_a_network_has_one_user_at_a_time_and_outlasts_it(spotter):
+    first, second, third = (Networks(load_model(spotter), "cpu") for _ in range(3))
+    shape = (1, 3, 120, 160)
+    lent = {first.at(shape), second.at(shape)}
+    assert len(lent) == 2
+    before = set(backends._open)
+    first.release()
+    assert third.at(shape) in before - {second.at(shape)}
 
 
 def test_a_damaged_cache_is_made_again(spotter, tmp_path, monkeypatch):

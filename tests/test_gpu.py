@@ -219,13 +219,13 @@ def test_running_out_of_gpu_memory_is_an_error(monkeypatch):
 def test_no_gl_objects_are_left_on_exit(spotter, backend):
     script = f"""
 from engine import *
-from engine.run import clocks, loop
+from engine.run import clocks
 device = context()
 for scene in ("face", "anonymize", "stickers"):
     settings = {{"Source.source": "sample", "Detector.model": {str(spotter)!r},
                 "Detector.backend": {backend!r}}}
-    with Tree(load_scene(scene, settings)) as tree:
-        loop.run(tree, clocks.FrameClock(), [], 2)
+    with Run(load_scene(scene, settings)) as run:
+        run.play(clocks.FrameClock(), [], 2)
         assert live_objects()["Texture"]
     assert set(live_objects()) <= {{"Buffer", "Program", "Staging"}}  # of the kept networks
 device.close()

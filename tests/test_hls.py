@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from desktop import until
-from engine import open_feed
 from engine.media import streams
 from engine.media.frame import Frame, Wants
+from engine.media.sources import open_feed
 
 RATE, FRAMES_A_SEGMENT, SEGMENTS = 25, 15, 3
 

@@ -18,10 +18,11 @@ import pytest
 from PIL import Image
 
 from desktop import until
-from engine import EngineError, Node, Tree, load_scene, open_feed
+from engine import EngineError, Node, Run, Tree, load_scene
 from engine.media import cameras, feeds
 from engine.media.frame import Wants
-from engine.run import clocks, loop, outputs
+from engine.media.sources import open_feed
+from engine.run import clocks, outputs
 from helpers import (
     ENGINE,
     ROOT,
@@ -191,8 +192,8 @@ def fake_time(monkeypatch):
 @pytest.mark.parametrize(("cost", "drops"), [(0.0, False), (0.1, True)])
 def test_a_file_plays_at_its_own_speed(fake_time, plain, tmp_path, cost, drops):
     video = make_video(tmp_path / "v.mp4", [noise(32, 32)] * 50)
-    with Tree(load_scene(plain, {"Source.source": video})) as tree:
-        shown = loop.run(tree, clocks.WallClock(drop_late=True), [lambda *_: fake_time.sleep(cost)])
+    with Run(load_scene(plain, {"Source.source": video})) as run:
+        shown = run.play(clocks.WallClock(drop_late=True), [lambda *_: fake_time.sleep(cost)])
     assert fake_time.now - 100 == pytest.approx(2 + 3 * cost, abs=0.15)
     assert (shown < 50) == drops
 
@@ -333,9 +334,9 @@ def test_a_second_source_shows_every_frame_as_it_loops(tmp_path):
 
 def test_a_second_source_has_its_own_picture(tmp_path):
     make_video(tmp_path / "v.mp4", [noise(32, 16)] * 9, rate=10)
-    with Tree(
+    with Run(
         load_scene(scene_with(tmp_path, "{name: Inset, type: SourceNode, source: v.mp4}"))
-    ) as tree:
-        loop.run(tree, clocks.FrameClock(), [], 10)
-        inset = tree.root.get_node("Inset").picture
+    ) as run:
+        run.play(clocks.FrameClock(), [], 10)
+        tree, inset = run.tree, run.tree.root.get_node("Inset").picture
         assert (inset.size, inset.frame.index, tree.picture.size) == ((32, 16), 3, (1280, 720))

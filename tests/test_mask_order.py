@@ -48,7 +48,7 @@ def test_a_mirror_before_the_mask_shows_no_face(name, spotter, tmp_path):
     with Tree(scene_of(tmp_path, spotter, mirror, "HIDE")) as tree:
         image = tree.process(with_red_squares((160, 120), [(20, 20)], 16)).image
     assert is_black(image, 160 - 28, 28)
-    assert is_black(image, 28, 28)
+    assert not is_black(image, 28, 28)
     assert not is_black(image, 80, 100)
 
 

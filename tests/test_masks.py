@@ -125,14 +125,14 @@ def test_any_failure_blanks_the_picture(rig, fault):
         def update(self, dt):
             raise ValueError
 
-    rig.tree.keep_going = True
+    rig.tree._on_error = lambda error: None
     assert rig(box(60, 60)).any()
     if fault == "bystander":
         rig.given.add_child(Faulty())
     elif fault == "detector":
-        rig.given.detections.write = None
+        rig.given.sense = None
     elif fault == "stale":
-        rig.given.detections.write = lambda *_: None
+        rig.given.analyse = lambda store: None
     elif fault == "freed":
         rig.given.children[0].queue_free()
     elif fault == "removed":
@@ -140,7 +140,7 @@ def test_any_failure_blanks_the_picture(rig, fault):
     else:
         rig.given.children[0].enabled = False
     assert not rig(box(60, 60)).any()
-    assert "blank" in rig.tree.blanked
+    assert rig.tree.picture.withheld
 
 
 def test_used_nodes_are_refused_and_not_run_as_an_empty_tree():
@@ -159,7 +159,7 @@ def test_an_overflow_masks_everything():
     with Tree(nested(given, mask)) as tree:
         tree.process(BACKDROP)
         given.detections.buffer.write(np.array([1], np.uint32), 8)
-        mask.render()
+        mask.cover(tree.picture.canvas)
         assert not tree.picture.canvas.read()[..., :3].any()
 
 

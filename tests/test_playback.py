@@ -6,7 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from engine import DetectionsFile, EngineError, Frame
+from engine import EngineError, Frame
+from engine.flow.detections_file import DetectionsFile
 from engine.flow.detections_line import format_line
 from helpers import (
     SOLID,

@@ -13,9 +13,9 @@ from zipfile import ZipFile
 import cv2
 import pytest
 
-from engine import Tree, load_scene
+from engine import Run, load_scene
 from engine.document.reference import markdown
-from engine.run import clocks, loop
+from engine.run import clocks
 from helpers import ROOT, difference, engine, play, rgb, write
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
@@ -134,11 +134,11 @@ def test_particles():
 
 
 def test_the_game_can_be_won(models):
-    with Tree(
+    with Run(
         load_scene(ROOT / "examples/game", SAMPLE | {"Timer.wait": 0.04, "Game.fall_speed": 1500})
-    ) as tree:
-        loop.run(tree, clocks.FrameClock(), [], 45)
-        assert int(tree.root.get_node("%Score").text) > 0
+    ) as run:
+        run.play(clocks.FrameClock(), [], 45)
+        assert int(run.tree.root.get_node("%Score").text) > 0
 
 
 def test_the_face_shader(models, bare):

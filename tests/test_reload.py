@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine import EngineError, Tree, live_objects, load_scene
+from engine import Run, EngineError, Tree, live_objects, load_scene
 from engine.document.document import Document
 from engine.preview import reload
 from engine.preview.session import Session
@@ -38,7 +38,7 @@ SHADER = """#include "engine/effect.glsl"
 uniform float red = 0.0;  // min=0 max=1
 void main() { COLOR = vec4(red, 0.0, BLUE, 1.0); }
 """
-SCRIPT = """from engine import Node, export
+SCRIPT = """from engine import Run, Node, export
 import helper_of_mine
 
 class Mine(Node):
@@ -57,8 +57,9 @@ class Project:
         self.folder = folder
         self.path = write(folder / "scene.yaml", scene)
         self.document = Document(self.path, settings)
-        self.tree = Tree(self.document.first_root, keep_going=True)
-        self.session = Session(self.tree, WallClock(False), self.document)
+        self.running = Run(self.document.first_root, interactive=True)
+        self.tree = self.running.tree
+        self.session = Session(self.running, WallClock(False), self.document)
         self.picture = with_red_squares((160, 120), [(60, 60)], 16)
         self.shown = []
         self.run()
@@ -156,7 +157,7 @@ def test_an_exception_stops_the_node_until_it_is_mended(project):
 
 def test_scene_edits_keep_the_nodes_that_stay(project):
     source, paint, mine = map(project.node, ("Source", "Paint", "Mine"))
-    mine.speed, feed, effect = 7, project.tree.feed, paint._effect
+    mine.speed, feed, effect = 7, project.running.feed, paint._effect
     assert project.edit("scene.yaml", "red: 0.2", "red: 0.6") == [153, 0, 0]
     assert project.edit("scene.yaml", "red: 0.6", "red: 6") == [153, 0, 0]
     assert "scene.yaml:10" in project.session.problems[0]
@@ -175,7 +176,7 @@ def test_scene_edits_keep_the_nodes_that_stay(project):
         "Made",
         "Logo",
     ]
-    assert (project.tree.root, project.tree.feed, paint._effect, paint.red, mine.speed) == (
+    assert (project.tree.root, project.running.feed, paint._effect, paint.red, mine.speed) == (
         source,
         feed,
         effect,

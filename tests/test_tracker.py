@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from engine import Flag, Tree
+from engine import Flag, Frame, Tracks, Tree
 from engine_nodes.tracker import FaceTrackerNode
+from engine_nodes.tracker.linker import Moment
 from engine_nodes.tracker.matching import assign, near_pairs
 from engine_nodes.tracker.review import Review
 from engine_nodes.tracker.timeline import Timeline
@@ -32,10 +33,8 @@ def rig():
         yield see
 
 
-@pytest.mark.parametrize("most_tried", [0, 5040])
 @pytest.mark.parametrize("seed", range(20))
-def test_matching_equals_brute_force(seed, most_tried, monkeypatch):
-    monkeypatch.setattr("engine_nodes.tracker.matching._MOST_TRIED", most_tried)
+def test_matching_equals_brute_force(seed):
     rng = np.random.default_rng(seed)
     points, others, reach = rng.random((5, 2)), rng.random((5, 2)), rng.random(5) * 0.7
     rows, columns, distances = near_pairs(points, reach, others)
@@ -113,17 +112,14 @@ def test_a_half_hidden_face_is_followed_with_no_detection(rig):
         assert found.center == pytest.approx((x, 120), abs=10)
 
 
-def with_hindsight(sightings, count):
-    ids = itertools.count(1)
-    timeline, review = (
-        Timeline(1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)])),
-        Review(),
-    )
+def with_hindsight(sightings, count, score=0.9):
+    ids, tracks, review = itertools.count(1), Tracks(), Review()
+    timeline = Timeline(tracks, 1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)]))
     for frame in range(count):
-        timeline.add(
-            frame, frame / 25, records([sightings[frame]] if frame in sightings else []), None
-        )
-    shown = [timeline.take() for _ in range(count)]
+        tracks.add(Frame((320, 240), index=frame), records([]))
+        found = records([sightings[frame]] if frame in sightings else [], score)
+        timeline.add(Moment(frame, frame / 25, found))
+    shown = [timeline.take(frame) for frame in range(count)]
     for frame, rows in enumerate(shown):
         review.note(frame / 25, rows)
     return shown, review.lines()
@@ -148,8 +144,5 @@ def test_hindsight_covers_before_the_first_detection_and_across_gaps():
 
 
 def test_a_flicker_leaves_only_a_short_trace():
-    ids = itertools.count(1)
-    timeline = Timeline(1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)]))
-    for frame in range(100):
-        timeline.add(frame, frame / 25, records([box(50, 50)] * (frame == 50), scores=0.3), None)
-    assert [frame for frame in range(100) if len(timeline.take())] == [48, 49, 50, 51, 52]
+    shown, _ = with_hindsight({50: box(50, 50)}, 100, score=0.3)
+    assert [frame for frame, rows in enumerate(shown) if len(rows)] == [48, 49, 50, 51, 52]

@@ -194,7 +194,7 @@ def test_an_error_ends_the_run_and_every_started_node_is_destroyed(family, log):
 
 def test_keeping_going_stops_only_the_node_that_failed(family, log):
     tree, a, _, _, d = family
-    tree.keep_going = True
+    tree._on_error = lambda error: None
     a.pinged.connect(d.hear)
     a.on_update = lambda: a.pinged.emit(1, "too many")
     tree.step()

@@ -124,19 +124,19 @@ def test_pause_step_seek_help_and_full_screen(display, plain, tmp_path):
 
 
 def test_a_dropped_file_is_played(plain, tmp_path):
-    from engine import Tree
+    from engine import Run
     from engine.document.document import Document
     from engine.preview.window import Preview
-    from engine.run import clocks, loop
+    from engine.run import clocks
 
     Image.new("RGB", (30, 20)).save(tmp_path / "a b.png")
     document = Document(plain)
-    with Tree(document.first_root) as tree:
-        preview = Preview(tree, clocks.WallClock(False), document)
+    with Run(document.first_root, interactive=True) as run:
+        preview = Preview(run, clocks.WallClock(False), document)
         for name, size in (("a b.png", (30, 20)), ("gone.png", (30, 20))):
             preview.on_file_drop(0, 0, [str(tmp_path / name)])
-            loop.run(tree, clocks.FrameClock(), [], 1)
-            assert tree.picture.size == size
+            run.play(clocks.FrameClock(), [], 1)
+            assert run.tree.picture.size == size
         assert "there is no file" in preview.session.message
 
 

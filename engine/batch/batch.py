@@ -26,7 +26,7 @@ from engine.media.kinds import picture_format
 from engine.receipts import EMPTY, Receipt, receipt_for
 from engine.run import detections_output
 from engine.run.detections_output import StreamClosed, Write, detections_file, detections_to
-from engine.run.loop import Output
+from engine.run.run import Output
 from engine.tree.failures import explain
 
 log = logging.getLogger("engine")

@@ -14,12 +14,11 @@ from engine.gpu.context import context
 from engine.gpu.resource import file_resources
 from engine.media.encoders import Encoding
 from engine.media.feeds import FileFeed
-from engine.media.frame import Frame, MediaError, list_times
+from engine.media.frame import Frame, list_times
 from engine.media.kinds import PROFILE_FORMATS, picture_format
 from engine.media.sources import open_reader
-from engine.run import loop
 from engine.run.clocks import FrameClock
-from engine.tree.failures import NodeError
+from engine.run.run import Output, Run
 from engine.tree.node import Node
 from engine.tree.tree import Tree
 
@@ -62,16 +61,10 @@ class FileRender:
         self.reports: list[str] = []
         self.files_used: set[Path] = set()
 
-    def draw(self, root: Node, outputs: Sequence[loop.Output], input_count: int) -> None:
-        with Tree(root) as tree:
-            tree.feed, tree.reports, tree.input_count = self._feed, self.reports, input_count
-            try:
-                self.frames = loop.run(tree, FrameClock(), [self._send, *outputs])
-            except NodeError as error:  # a node that reads ahead meets the input's faults first
-                cause = error.__cause__
-                if isinstance(cause, MediaError) and str(cause).startswith(f"{self._job.source}:"):
-                    raise cause from None
-                raise
+    def draw(self, root: Node, outputs: Sequence[Output], input_count: int) -> None:
+        with Run(root, self._feed, input_count=input_count) as run:
+            tree, run.reports = run.tree, self.reports
+            self.frames = run.play(FrameClock(), [self._send, *outputs])
             if self._damaged:
                 fault = "damaged or cut off" if tree.picture.frame.damaged else "damaged"
                 self.reports.append(f"the picture is {fault} {list_times(self._damaged)}")
@@ -108,7 +101,7 @@ class FileRender:
 
         source = None if picture_format(job.source) else job.source
         rate = getattr(self._feed.reader, "rate", Fraction(30))
-        hardware = not context().software
+        hardware = context().tuning.hardware_encoders
         return VideoWriter(
             VideoTarget(job.output, self._scratch, encoding, rate, hardware, source),
             first,

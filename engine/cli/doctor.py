@@ -34,7 +34,8 @@ def _graphics() -> Iterator[Finding]:
         yield "FAIL", "OpenGL", str(error)
         return
     yield "ok", "OpenGL", f"{device.version} on {device.renderer}"
-    if device.software:
+    first = device.tuning.backends[0]
+    if first != "glsl":
         yield "--", "backend glsl", "slow on a software renderer; with a GPU, install its driver"
     else:
         yield "ok", "backend glsl", "auto picks this"
@@ -42,7 +43,7 @@ def _graphics() -> Iterator[Finding]:
     yield "--" if problem else "ok", "backend cuda", problem or "ready"
     from engine.inference.runtime import onnxruntime
 
-    picked = "; auto picks this" if device.software else ""
+    picked = "; auto picks this" if first == "cpu" else ""
     yield "ok", "backend cpu", f"ONNX Runtime {onnxruntime.__version__}{picked}"
 
 

@@ -41,7 +41,7 @@ def play(
     from engine.document.document import Document
     from engine.document.loader import find_scene
     from engine.gpu.context import open_context
-    from engine.run import loop, outputs
+    from engine.run import outputs
     from engine.run.clocks import FrameClock, WallClock
     from engine.run.detections_output import (
         StreamClosed,
@@ -49,7 +49,7 @@ def play(
         detections_target,
         detections_to,
     )
-    from engine.tree.tree import Tree
+    from engine.run.run import Output, Run
 
     with ExitStack() as stack:
         lines = stack.enter_context(detections_target(detections))
@@ -69,15 +69,15 @@ def play(
         live += [outputs.VirtualCameraOutput()] if virtual_camera else []
 
         open_context(None if headless else f"{path.name} - Facestage")
-        tree = stack.enter_context(Tree(root))
-        tree.looping = not headless
-        sinks: list[loop.Output] = [stack.enter_context(output) for output in live]
+        run = stack.enter_context(Run(root, interactive=not headless))
+        tree = run.tree
+        sinks: list[Output] = [stack.enter_context(output) for output in live]
         if callable(lines):
             sinks.append(detections_to(lines))
         clock: FrameClock | WallClock = WallClock(drop_late=not headless or bool(live))
         if headless:
-            tree.start()
-            if not live and not (tree.feed and tree.feed.timed):
+            run.prepare()
+            if not live and not (run.feed and run.feed.timed):
                 clock = FrameClock()
                 # A still or the sample never ends, and these files are written at the end.
                 frames = frames or (1 if screenshot or detections else None)
@@ -85,12 +85,12 @@ def play(
             from engine.preview.window import Preview
 
             assert isinstance(clock, WallClock)
-            preview = stack.enter_context(Preview(tree, clock, document))
+            preview = stack.enter_context(Preview(run, clock, document))
             preview.session.read_only = not Path(scene).is_file() and path.parent == SCENES
             sinks.append(preview)
         try:
             with interrupts.deferred(tree.quit):
-                loop.run(tree, clock, sinks, frames)
+                run.play(clock, sinks, frames)
                 logging_faces.close()
         except KeyboardInterrupt:
             logging_faces.close()
@@ -98,7 +98,8 @@ def play(
         except StreamClosed as closed:
             log.info("%s", closed)
         except EngineError:
-            tree.picture.canvas.clear()
+            logging_faces.close()
+            tree.picture.withhold("the run failed")
             for output in live:
                 with suppress(EngineError):
                     output(tree, False)
@@ -112,11 +113,11 @@ def play(
 
 
 def _point_at(root: "Node", source: str) -> None:
-    from engine.tree.source import main_source
+    from engine.run.source import main_source
 
     if (node := main_source(root)) is None:
         raise EngineError("--source needs a scene with a SourceNode")
-    node.point_at(source)
+    node.set("source", source, Path())
 
 
 def _check_distinct(*outputs: Path | None) -> None:

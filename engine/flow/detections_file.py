@@ -9,8 +9,8 @@ import numpy as np
 
 from engine import limits
 from engine.errors import EngineError, cause_of, suggest
-from engine.flow.detections import RECORD, Records
 from engine.flow.detections_line import Line, parse_line
+from engine.flow.regions import RECORD, Records
 from engine.media.feeds import TICKS_A_SECOND
 from engine.media.frame import Frame
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engine import limits
 from engine.errors import suggest
-from engine.flow.detections import Flag, Records
+from engine.flow.regions import Flag, Records
 from engine.media.frame import Frame
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]

@@ -1,8 +1,7 @@
-"""A frame on the GPU: the clean texture that detectors read, and the canvas that nodes draw on."""
+"""A frame on the GPU: raw for sensors, safe once the masks are on it, and a canvas to draw on."""
 
-from collections.abc import Callable
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,20 +15,13 @@ from engine.gpu.transfer import layouts_of, pack_offsets, staging_pool, upload
 from engine.media.frame import ColorCoding, Frame, Wants, repacked
 
 Box = tuple[float, float, float, float]
-
-
-class Cover(NamedTuple):
-    """A mask, as its picture knows it."""
-
-    draw: Callable[[Texture], None]
-    early: bool
-    """Another node draws before it, and could move a face from under it, as a mirror does."""
+Cover = Callable[[Texture], object]
 
 
 def device_wants() -> Wants:
     """Frames as this GPU takes them best. swscale converts faster than a software renderer."""
     device = context()
-    return Wants(not device.software, device.limits.texture_size, stage=staging_pool().stage)
+    return Wants(device.tuning.in_shaders, device.limits.texture_size, stage=staging_pool().stage)
 
 
 class Picture(Resource, Owner):
@@ -42,9 +34,12 @@ class Picture(Resource, Owner):
         """Counts the frames loaded, so that a node can tell a new one from a redrawn one."""
         self.view: Box | None = None
         """The part to show this frame, as x1, y1, x2, y2. None shows it all."""
-        self.covers: list[Cover] = []
+        self.withheld = ""
+        """Why this frame is black, if it is."""
+        self._covers: Sequence[Cover] = ()
+        self._redacted = -1
         self.texture = self._own_texture(*self.frame.size)
-        self.texture.clear()
+        """Raw: as it was decoded, faces and all."""
         self._planes: Buffer | None = None
         self._converters: dict[tuple[int, int], ComputeProgram] = {}
         self._drawers: dict[bool, DrawProgram] = {}
@@ -56,7 +51,7 @@ class Picture(Resource, Owner):
 
     @cached_property
     def canvas(self) -> Texture:
-        """What nodes draw on in `render`. It starts each frame as a copy of `texture`."""
+        """What nodes draw on in `render`. It starts each frame as a copy of `safe`."""
         return self._own_texture(*self.size)
 
     def _spare(self, purpose: str) -> Texture:
@@ -78,7 +73,9 @@ class Picture(Resource, Owner):
 
     def _own_texture(self, width: int, height: int) -> Texture:
         with owned_by(self):  # it lives with the picture, not with the node that asked first
-            return Texture(width, height)
+            texture = Texture(width, height)
+        texture.clear()
+        return texture
 
     def snapshot(self) -> Texture:
         """A copy of the canvas as it is now, for a shader that reads it while drawing on it."""
@@ -91,7 +88,11 @@ class Picture(Resource, Owner):
             with owned_by(self):
                 if len(frame.planes) == 3:
                     self._convert(frame)
-                elif frame.planes and frame.planes[0].shape[2] == 3 and context().software:
+                elif (
+                    frame.planes
+                    and frame.planes[0].shape[2] == 3
+                    and not context().tuning.in_shaders
+                ):
                     self.texture.write(repacked(frame.planes[0]))
                 elif frame.planes:
                     upload(self.texture, frame.planes)
@@ -121,25 +122,56 @@ class Picture(Resource, Owner):
             orientation=frame.orientation,
         )
 
-    def reset_canvas(self) -> None:
-        self._copy(self.texture, self.canvas)
-        for cover in self.covers:
-            if cover.early:
-                cover.draw(self.canvas)
+    def redact(self, covers: Sequence[Cover]) -> None:
+        """Make `safe` from the raw texture and these masks, and start the canvas from it."""
+        self._covers, self._redacted, self.withheld = covers, -1, ""
+        if covers:
+            safe = self._copy(self.texture, self._spare("safe"))
+            for cover in covers:
+                cover(safe)
+        self._redacted = self.serial
+        self._copy(self.safe, self.canvas)
 
-    def masked(self) -> Texture:
-        """In `render`, a copy of `texture` with this frame's masks on it and nothing else."""
-        masked = self._copy(self.texture, self._spare("masked"))
-        for cover in self.covers:
-            cover.draw(masked)
-        return masked
+    def withhold(self, reason: str) -> None:
+        self._redacted, self.withheld = -1, reason
+        self._black(self.canvas)
+
+    @property
+    def masked(self) -> bool:
+        """Whether the last frame had masks."""
+        return bool(self._covers)
+
+    @property
+    def safe(self) -> Texture:
+        """The frame with its masks on it and nothing else. It is black until they all are."""
+        if self._redacted != self.serial:
+            return self._black(self._spare("black"))
+        return self._spare("safe") if self._covers else self.texture
+
+    def _black(self, texture: Texture) -> Texture:
+        texture.resize(*self.size)
+        texture.clear()
+        return texture
 
     def coverage(self) -> NDArray[np.bool_] | None:
-        """Height by width, True wherever a mask may lie. None if the picture has no masks."""
-        return np.ones(self.size[::-1], np.bool_) if self.covers else None
+        """Height by width, True under a mask. None if the picture has no masks.
+
+        The masks paint on noise, so what they cover shows whatever the picture holds there.
+        """
+        if self._redacted != self.serial:
+            return np.ones(self.size[::-1], np.bool_)
+        if not self._covers:
+            return None
+        probe, noise = self._spare("probe"), _noise(self.size)
+        probe.resize(*self.size)
+        probe.write(noise)
+        for cover in self._covers:
+            cover(probe)
+        changed: NDArray[np.bool_] = probe.read().view(np.uint32) != noise.view(np.uint32)
+        return changed[..., 0]
 
     def _copy(self, source: Texture, target: Texture) -> Texture:
-        if context().software:
+        if not context().tuning.in_shaders:
             target.copy_from(source)
         else:
             target.resize(*source.size)
@@ -187,6 +219,13 @@ def fit(size: tuple[float, float], room: Box) -> Box:
     width, height = round(size[0] * scale), round(size[1] * scale)
     x, y = left + (right - left - width) // 2, top + (bottom - top - height) // 2
     return x, y, x + width, y + height
+
+
+@lru_cache(1)
+def _noise(size: tuple[int, int]) -> NDArray[np.uint8]:
+    noise = np.random.default_rng(0).integers(0, 256, (size[1], size[0], 4), np.uint8)
+    noise[..., 3] &= 127  # so that it equals no opaque colour
+    return noise
 
 
 @cache

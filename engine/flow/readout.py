@@ -31,7 +31,7 @@ class Writer(Protocol):
 def read_shown(picture: Picture, rgb: bool = False) -> NDArray[np.uint8]:
     """The finished picture as RGBA or RGB, at the source's size."""
     shown = picture.shown(picture.size)
-    if rgb and context().software:
+    if rgb and not context().tuning.in_shaders:
         return repacked(shown.read())
     return Download([shown], rgb).keep()[0]
 
@@ -65,7 +65,7 @@ class Readout:
         self.writer, self.size, self._overlap = writer, size, overlap
         self._waiting: tuple[Download, Frame] | None = None
         self._planes: list[Texture] = []
-        if writer.yuv and not context().software:
+        if writer.yuv and context().tuning.in_shaders:
             half = (size[0] // 2, size[1] // 2)
             self._planes = [Texture(*size, "r8"), Texture(*half, "r8"), Texture(*half, "r8")]
             self._to_yuv = ComputeProgram("engine/picture/to_yuv.comp")

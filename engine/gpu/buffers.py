@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from engine.errors import EngineError
 from engine.gpu.api import gl
-from engine.gpu.context import check_memory
+from engine.gpu.context import check_memory, check_thread
 from engine.gpu.resource import Resource
 
 _EMPTY_HEADER = np.zeros(4, np.uint32)
@@ -48,6 +48,7 @@ class Buffer(Resource):
             self.write(np.zeros(self.size, np.uint8))
 
     def bind_for_copy(self) -> int:
+        check_thread()
         gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.handle)
         return int(gl.GL_COPY_WRITE_BUFFER)
 
@@ -90,8 +91,9 @@ class Buffer(Resource):
         """Copy bytes on the GPU, from offset `source` in `other` to offset `target` here."""
         other.check_range(source, size)
         self.check_range(target, size)
+        written = self.bind_for_copy()
         gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, other.handle)
-        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, self.bind_for_copy(), source, target, size)
+        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, written, source, target, size)
 
 
 class BufferRange(NamedTuple):

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ from typing import Any
 
 from engine.errors import EngineError
 from engine.gpu.api import calls_that_keep_the_gil, debugging, gl
+from engine.gpu.tuning import tuning_for
 
-_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "basic render driver")
 _DRIVER_FIX = (
     "Install or update the graphics driver. On Debian or "
     "Ubuntu, these are enough even with no GPU: "
@@ -35,7 +36,8 @@ class Context:
         self.window = window
         self.renderer: str = gl.glGetString(gl.GL_RENDERER).decode()
         self.version: str = gl.glGetString(gl.GL_VERSION).decode()
-        self.software = any(name in self.renderer.lower() for name in _SOFTWARE_RENDERERS)
+        self.tuning = tuning_for(self.renderer)
+        self.thread = threading.current_thread()
         self.limits = DeviceLimits(
             texture_size=_integer(gl.GL_MAX_TEXTURE_SIZE),
             buffer_bytes=min(_integer(gl.GL_MAX_SHADER_STORAGE_BLOCK_SIZE), 2**31 - 1),
@@ -52,7 +54,7 @@ class Context:
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
         gl.glDisable(gl.GL_DITHER)
-        if sys.platform == "linux" and not self.software and not debugging():
+        if sys.platform == "linux" and self.tuning.queues_calls and not debugging():
             vars(gl).update(calls_that_keep_the_gil())
 
     @cached_property
@@ -97,7 +99,17 @@ def has_display() -> bool:
 
 def context() -> Context:
     """The open context. If there is none, a headless one is opened."""
+    check_thread()
     return _current or open_context()
+
+
+def check_thread() -> None:
+    """On any other thread, GL calls would do nothing or crash."""
+    if _current and threading.get_ident() != _current.thread.ident:
+        raise EngineError(
+            f"the engine was first used from the thread '{_current.thread.name}', and works only "
+            f"there; this is '{threading.current_thread().name}'"
+        )
 
 
 def collect_garbage() -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from engine.errors import suggest
 from engine.gpu.api import gl
 from engine.gpu.buffers import Buffer, BufferRange, DispatchArguments, DrawArguments
+from engine.gpu.context import check_thread
 from engine.gpu.linking import Program, link
 from engine.gpu.resource import Resource
 from engine.gpu.reuse import reused
@@ -44,9 +45,9 @@ class _FileProgram(Resource):
         return link(sources), words, tuple(file for source in sources for file in source.files)
 
     def release(self) -> None:
+        super().release()
         self._program = None
         self._inputs.clear()
-        super().release()
 
     def uses(self, name: str) -> bool:
         """Whether the compiled program needs this input."""
@@ -69,6 +70,7 @@ class _FileProgram(Resource):
         return self._program
 
     def _use(self, inputs: dict[str, Any]) -> Program:
+        check_thread()
         self.set(**inputs)
         program, inputs = self._linked(), self._inputs
         gl.glUseProgram(program.handle)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from engine.gpu.context import context
+from engine.gpu.context import check_thread, context
 
 
 class Owner:
@@ -82,6 +82,7 @@ class Resource:
         self._finalizer = weakref.finalize(self, self._context.garbage.append, free)
 
     def release(self) -> None:
+        check_thread()
         if self._finalizer:
             self._finalizer()
             self._context.collect()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.errors import EngineError
 from engine.gpu.api import gl
 from engine.gpu.buffers import pointer
-from engine.gpu.context import check_memory
+from engine.gpu.context import check_memory, check_thread
 from engine.gpu.resource import Resource
 
 Format = Literal["rgba8", "rgba32f", "r8", "r32f"]
@@ -65,6 +65,7 @@ class Texture(Resource, Target):
 
     def resize(self, width: int, height: int) -> None:
         """Change the size, which discards the content."""
+        check_thread()
         if (width, height) == self.size:
             return
         limit = self._context.limits.texture_size
@@ -95,6 +96,7 @@ class Texture(Resource, Target):
         gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
 
     def _bind(self) -> int:
+        check_thread()
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.handle)
         return int(gl.GL_TEXTURE_2D)
 
@@ -103,6 +105,7 @@ class Texture(Resource, Target):
 
     def write(self, pixels: NDArray[Any]) -> None:
         """Upload an array of this texture's shape and type. RGB in place of RGBA is opaque."""
+        check_thread()
         rgb = self.channels == 4 and pixels.shape[2:] == (3,)
         if pixels.shape != self.shape_as(rgb) or pixels.dtype != self.dtype:
             raise EngineError(
@@ -135,11 +138,19 @@ class Texture(Resource, Target):
 
     def copy_from(self, other: "Texture") -> None:
         """Take the size and pixels of a texture of the same format."""
+        if other.format != self.format:
+            raise EngineError(
+                f"cannot copy {other.format} pixels to a {self.format} texture; "
+                "draw them with a shader to convert them"
+            )
         self.resize(*other.size)
         origin = (gl.GL_TEXTURE_2D, 0, 0, 0, 0)
         gl.glCopyImageSubData(other.handle, *origin, self.handle, *origin, *self.size, 1)
+        if self.mipmaps:
+            gl.glGenerateMipmap(self._bind())
 
     def bind_as_target(self) -> None:
+        check_thread()
         first_use = not self._framebuffers
         if first_use:
             self._framebuffers.append(int(gl.glGenFramebuffers(1)))

@@ -4,6 +4,7 @@ import ctypes
 from collections import deque
 
 from engine.gpu.api import gl
+from engine.gpu.context import check_thread
 from engine.gpu.resource import Resource
 
 _SPANS_IN_FLIGHT = 4
@@ -37,6 +38,7 @@ class GpuTimer(Resource):
         return self._seconds
 
     def _poll(self) -> None:
+        check_thread()
         while self._unread:
             begin, end = self._spans[self._unread - 1]
             if not _query(end, gl.GL_QUERY_RESULT_AVAILABLE):

@@ -87,7 +87,7 @@ class StagingPool:
     """`stage` may be called on any thread; the rest needs the GL context."""
 
     def __init__(self, device: Context) -> None:
-        self.usable = not device.software and "GL_ARB_buffer_storage" in device.extensions
+        self.usable = device.tuning.own_memory and "GL_ARB_buffer_storage" in device.extensions
         self._slots: weakref.WeakSet[Staging] = weakref.WeakSet()
         self._free: deque[Staging] = deque()
         self._dropped: deque[Staging] = deque()

@@ -1,90 +1,96 @@
-"""Choosing a backend, and keeping loaded networks for whoever asks next."""
+"""Choosing a backend, and lending out networks so that they outlast a tree."""
 
 import logging
-from collections import OrderedDict
+from collections import deque
 from importlib import import_module
 from typing import Literal
 
 from engine.gpu.context import context
-from engine.gpu.resource import owned_by
+from engine.gpu.resource import Resource, owned_by
 from engine.inference.model import Model, Shape
 from engine.inference.network import BackendUnavailable, Network
 
 log = logging.getLogger("engine")
 
 Backend = Literal["auto", "glsl", "cuda", "cpu"]
-_FASTEST_FIRST = {
+_CLASSES = {
     "glsl": ("engine.inference.glsl.backend", "GlslNetwork"),
     "cuda": ("engine.inference.cuda", "CudaNetwork"),
     "cpu": ("engine.inference.cpu", "CpuNetwork"),
 }
 _MOST_KEPT = 24
 _MOST_INPUT_BYTES = 160 << 20
-_kept: OrderedDict[tuple[object, ...], Network] = OrderedDict()
+_open: dict[Network, tuple[object, ...]] = {}
+_idle: deque[Network] = deque()
 _announced: set[str] = set()
 
 
-def load_network(model: Model, shape: Shape, backend: Backend = "auto", user: str = "") -> Network:
-    """A network for this input shape. Ask each frame: it is kept while it is in use.
+class Networks(Resource):
+    """A model at whatever input shapes are asked for. No one else is given their buffers."""
 
-    Callers share a network, and so its outputs, unless they give different `user` names.
-    """
-    key = (model.digest, shape, backend, user)
-    if key in _kept:
-        _kept.move_to_end(key)
-        return _kept[key]
-    while len(_kept) >= _MOST_KEPT or (
-        len(_kept) > 8 and sum(kept.input.size for kept in _kept.values()) > _MOST_INPUT_BYTES
-    ):
-        _kept.popitem(last=False)[1].close()
-    if release_networks not in context().on_close:
-        context().on_close.append(release_networks)
-    with owned_by(None):
-        network = _kept[key] = (
-            _choose(model, shape) if backend == "auto" else _named(backend, model, shape)
-        )
-    return network
+    def __init__(self, model: Model, backend: Backend = "auto") -> None:
+        super().__init__()
+        self._model, self._backend = model, backend
+        held: dict[Shape, Network] = {}
+        self._held = held
+        self._hold(lambda: _give_back(held, len(held)))
 
+    def at(self, shape: Shape) -> Network:
+        """Ask each frame, since one that has long been unused is given back."""
+        network = self._held.pop(shape) if shape in self._held else self._borrow(shape)
+        self._held[shape] = network
+        return network
 
-def latest_backend() -> str | None:
-    """The backend of the network that was asked for last."""
-    return next(reversed(_kept.values())).backend if _kept else None
-
-
-def release_networks() -> None:
-    while _kept:
-        _kept.popitem()[1].close()
-
-
-def _build(backend: str, model: Model, shape: Shape) -> Network:
-    module, name = _FASTEST_FIRST[backend]
-    network: Network = getattr(import_module(module), name)(model, shape)
-    return network
+    def _borrow(self, shape: Shape) -> Network:
+        _give_back(self._held, _too_many(list(self._held.values())))
+        key = (self._model.digest, shape, self._backend, context().tuning)
+        if network := next((each for each in _idle if _open[each] == key), None):
+            _idle.remove(network)
+            return network
+        while _idle and _too_many(list(_open)):
+            del _open[oldest := _idle.popleft()]
+            oldest.close()
+        if _close_all not in context().on_close:
+            context().on_close.append(_close_all)
+        with owned_by(None):
+            network = _build(self._model, shape, self._backend)
+        _open[network] = key
+        return network
 
 
-def _named(backend: str, model: Model, shape: Shape) -> Network:
-    try:
-        return _build(backend, model, shape)
-    except BackendUnavailable as error:
-        raise BackendUnavailable(
-            f"backend {backend} cannot run {model.path.name}: {error}"
-        ) from None
+def _too_many(networks: list[Network]) -> bool:
+    heavy = len(networks) > 8 and sum(each.input.size for each in networks) > _MOST_INPUT_BYTES
+    return heavy or len(networks) >= _MOST_KEPT
 
 
-def _choose(model: Model, shape: Shape) -> Network:
-    reasons = []
-    if context().software:
-        reasons.append(f"{context().renderer} is a software renderer")
-    for backend in ("cpu",) if context().software else _FASTEST_FIRST:
+def _give_back(held: dict[Shape, Network], count: int) -> None:
+    _idle.extend(filter(_open.__contains__, map(held.pop, list(held)[:count])))
+
+
+def _close_all() -> None:
+    _idle.clear()
+    while _open:
+        _open.popitem()[0].close()
+
+
+def backends_in_use() -> list[str]:
+    return sorted({network.backend for network in _open if network not in _idle})
+
+
+def _build(model: Model, shape: Shape, wanted: Backend) -> Network:
+    device, reasons = context(), []
+    for backend in device.tuning.backends if wanted == "auto" else [wanted]:
+        module, name = _CLASSES[backend]
         try:
-            network = _build(backend, model, shape)
+            network: Network = getattr(import_module(module), name)(model, shape)
             break
         except BackendUnavailable as error:
-            reasons.append(f"not {backend}: {error}")
-    why = "; ".join(reasons) or f"the fastest on {context().renderer}"
-    if (
-        message := f"{model.path.name} runs on backend {network.backend} ({why})"
-    ) not in _announced:
+            reasons.append(f"backend {backend} cannot run {model.path.name}: {error}")
+    else:
+        raise BackendUnavailable("; ".join(reasons))
+    why = "; ".join(reasons) or f"the fastest on {device.renderer}"
+    message = f"{model.path.name} runs on backend {network.backend} ({why})"
+    if wanted == "auto" and message not in _announced:
         _announced.add(message)
         log.info("%s", message)
     return network

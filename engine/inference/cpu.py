@@ -24,7 +24,7 @@ class CpuNetwork(Network):
 
     def __init__(self, model: Model, shape: Shape) -> None:
         super().__init__(shape)
-        self._model, self.all_on_host = model, context().software
+        self._model, self.all_on_host = model, not context().tuning.own_memory
         # One session serves every size that is not the model's own.
         free = (*shape[:1], *(size if size <= 4 else None for size in shape[1:]))
         self._session = _session(model, shape if shape == model.input_shape else free)

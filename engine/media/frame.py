@@ -183,8 +183,15 @@ def repacked(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(result, np.uint8)
 
 
-def array_frame(pixels: NDArray[Any], **fields: Any) -> Frame:
-    """A frame from a grey, RGB or RGBA array of bytes."""
+def array_frame(pixels: Any, **fields: Any) -> Frame:
+    """A frame from a grey, RGB or RGBA array of bytes, or from a PIL image."""
+    if hasattr(pixels, "has_transparency_data"):
+        from PIL import ImageOps
+
+        if pixels.mode.startswith(("I", "F")):  # converting would clip it to white
+            raise MediaError(f"a PIL image has 8 bits a channel, and this one is {pixels.mode}")
+        mode = "RGBA" if pixels.has_transparency_data else "RGB"
+        pixels = np.asarray(ImageOps.exif_transpose(pixels).convert(mode))
     shape = np.shape(pixels)
     if getattr(pixels, "dtype", None) != np.uint8 or len(shape) < 2 or 0 in shape:
         raise MediaError("a picture is a NumPy array of uint8 with shape (height, width, 3 or 4)")

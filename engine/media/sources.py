@@ -1,5 +1,6 @@
 """From what the user names (a file, `camera:N` or a URL) to a feed."""
 
+from functools import partial
 from pathlib import Path
 
 from engine.media.feeds import Feed, FileFeed, LiveFeed, Reader
@@ -27,7 +28,8 @@ def open_feed(source: str, wants: Wants, loop: bool = False) -> Feed:
         from engine.media.streams import open_stream
 
         return open_stream(source, wants, loop)
-    return FileFeed(open_reader(Path(source), wants), loop, repeat_still=True)
+    reopen = partial(open_reader, Path(source), wants._replace(exact=False))
+    return FileFeed(open_reader(Path(source), wants), loop, repeat_still=True, reopen=reopen)
 
 
 def camera_names() -> list[str]:

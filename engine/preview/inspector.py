@@ -10,7 +10,7 @@ from imgui_bundle import ImVec2, ImVec4, imgui
 from engine.document.loader import set_from_text, stored_value
 from engine.errors import redact
 from engine.gpu.context import context
-from engine.inference.backends import latest_backend
+from engine.inference.backends import backends_in_use
 from engine.preview import widgets
 from engine.preview.profile import Profile
 from engine.preview.session import Session
@@ -41,7 +41,7 @@ class Inspector:
         self.profile.end_frame()
         session, times = self._session, np.array(self.profile.frame_times, np.float32)
         write(f"{session.scene.name}{' *' * session.document.modified}", ACCENT)
-        backend = latest_backend()
+        backend = ", ".join(backends_in_use())
         write(f"{backend} on {context().renderer}" if backend else context().renderer, MUTED)
         label = f"{np.median(times):.1f} ms a frame, {imgui.get_io().framerate:.0f} fps"
         size = ImVec2(-1, 3 * imgui.get_font_size())

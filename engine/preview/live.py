@@ -8,18 +8,15 @@ from engine.document.loader import NodeId, Scene, in_setting_order, origin_of, s
 from engine.errors import EngineError
 from engine.gpu.resource import owned_by
 from engine.tree.node import Node
+from engine.tree.redaction import Mask
 from engine.tree.signals import Signal
 from engine.tree.tree import Tree
 
 
-def _is_mask(node: Node) -> bool:
-    return node.conceals
-
-
 def _unmasks(node: Node, old: Node, new: Node | None) -> bool:
     """Whether a running mask would be lost, if the document went from `old` to `new`."""
-    lost = new is None or not _is_mask(new) or (old.enabled and not new.enabled)
-    return _is_mask(node) and node.enabled and lost
+    lost = new is None or not isinstance(new, Mask) or (old.enabled and not new.enabled)
+    return isinstance(node, Mask) and node.enabled and lost
 
 
 class LiveScene:
@@ -39,7 +36,7 @@ class LiveScene:
     def keep(self, node: Node, name: str) -> None:
         """Write a running node's value into the document."""
         # Showing faces is for looking, and must not outlast the window.
-        switch = _is_mask(node) and name == "enabled"
+        switch = isinstance(node, Mask) and name == "enabled"
         if (identity := self.id_of(node)) and name in node.properties and not switch:
             self._document.set(identity, name, stored_value(node, name))
 

@@ -83,7 +83,7 @@ class Overlay:
         self._renderer.render(imgui.get_draw_data())
 
     def _transport(self) -> None:
-        session, feed = self._session, self._session.tree.feed
+        session, feed = self._session, self._session.run.feed
         labels = {"space": "Play" if session.clock.paused else "Pause", "period": "Step"}
         labels |= {
             "s": "Screenshot",

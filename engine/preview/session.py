@@ -15,8 +15,8 @@ from engine.preview.reload import Reloader
 from engine.run.clocks import WallClock
 from engine.run.outputs import Recording, save_screenshot
 from engine.tree.node import Node
-from engine.tree.source import main_source
-from engine.tree.tree import Tree
+from engine.run.source import main_source
+from engine.run.run import Run
 
 log = logging.getLogger("engine")
 
@@ -24,10 +24,11 @@ _MESSAGE_SECONDS = 3.0
 
 
 class Session:
-    def __init__(self, tree: Tree, clock: WallClock, document: Document) -> None:
-        self.tree, self.clock, self.document, self.scene = tree, clock, document, document.path
-        self.live = LiveScene(tree, document)
-        self.reloader = Reloader(tree, document)
+    def __init__(self, run: Run, clock: WallClock, document: Document) -> None:
+        self.run, self.tree, self.clock = run, run.tree, clock
+        self.document, self.scene = document, document.path
+        self.live = LiveScene(run.tree, document)
+        self.reloader = Reloader(run.tree, document)
         self.inspecting = self.helping = self.mirrored = False
         self.read_only = False
         self.recording: Recording | None = None
@@ -65,7 +66,8 @@ class Session:
     @property
     def problems(self) -> list[str]:
         """All that is wrong just now."""
-        notices = [self.tree.blanked, self.tree.feed.notice if self.tree.feed else ""]
+        blank = (reason := self.tree.picture.withheld) and f"the picture is blank because {reason}"
+        notices = [blank, self.run.feed.notice if self.run.feed else ""]
         found = [*self.reloader.problems.values(), *map(str, self.tree.errors.values()), *notices]
         return [redact(text) for text in found if text]
 
@@ -113,11 +115,11 @@ class Session:
 
     @property
     def position(self) -> float:
-        return self.tree.picture.frame.time - (self.tree.feed.start if self.tree.feed else 0)
+        return self.tree.picture.frame.time - (self.run.feed.start if self.run.feed else 0)
 
     def seek(self, seconds: float) -> None:
-        if self.tree.feed and self.tree.feed.duration:
-            self.clock.seek(self.tree.feed, seconds)
+        if self.run.feed and self.run.feed.duration:
+            self.clock.seek(self.run.feed, seconds)
 
     def screenshot(self) -> None:
         path = under_free_name(
@@ -140,7 +142,7 @@ class Session:
     def play_file(self, path: str) -> None:
         if (source := main_source(self.tree.root)) is None:
             raise EngineError("this scene has no SourceNode to play a file")
-        source.point_at(path)
+        source.set("source", path, Path())
 
     def close(self) -> None:
         if self.recording:

@@ -9,6 +9,7 @@ from engine.gpu.context import context
 from engine.gpu.textures import Screen
 from engine.preview.session import Session
 from engine.run.clocks import WallClock
+from engine.run.run import Run
 from engine.tree.events import EventKind, InputEvent
 from engine.tree.tree import Tree
 
@@ -24,11 +25,10 @@ _MODIFIERS = {1: "shift", 2: "ctrl", 4: "alt"}
 class Preview:
     """An output of the loop. Make it before the tree starts."""
 
-    def __init__(self, tree: Tree, clock: WallClock, document: Document) -> None:
-        tree.keep_going = True
-        self._tree, self._window = tree, context().window
+    def __init__(self, run: Run, clock: WallClock, document: Document) -> None:
+        self._tree, self._window = run.tree, context().window
         self._screen = Screen(self._window)
-        session = self.session = Session(tree, clock, document)
+        session = self.session = Session(run, clock, document)
         self._overlay: Overlay | None = None
         self._place: Box = (0, 0, 1, 1)
         self.actions: dict[str, tuple[str, Callable[[], object]]] = {

@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
+
 from engine.destination import Destination
 from engine.errors import EngineError
 from engine.files import write_errors
-from engine.run.loop import Output
+from engine.flow.regions import RECORD, Flag, Records, without_added_columns
+from engine.run.run import Output
+from engine.tree.sensor import Sensor, final_regions
 from engine.tree.tree import Tree
 
 KIND = "detections"
@@ -25,12 +29,22 @@ class _NoLines(Exception):
     """Discards the new file, which would otherwise replace an old one with nothing."""
 
 
+def final_records(tree: Tree) -> Records:
+    """Each tracker has its own ids, so in playback only the first one's may be spared."""
+    final = final_regions(tree.root)
+    found = {regions.sensor: without_added_columns(regions.records) for regions in final}
+    for records in [records for sensor, records in found.items() if sensor.gives_ids][1:]:
+        records["flags"] &= ~np.uint32(Flag.CERTAIN)
+    return np.concatenate([np.zeros(0, RECORD), *found.values()])
+
+
 def detections_to(write: Write) -> Output:
     from engine.flow.detections_line import format_line
 
     def send(tree: Tree, new: bool) -> None:
-        if new:
-            write(format_line(tree.picture.frame, tree.records).encode())
+        # With no line, playback stops here. An empty one would show the faces.
+        if new and not any(isinstance(node, Sensor) for node in tree.errors):
+            write(format_line(tree.picture.frame, final_records(tree)).encode())
 
     return send
 

@@ -14,6 +14,7 @@ from engine.gpu.context import context
 from engine.media.frame import Frame
 from engine.receipts import EMPTY, Receipt
 from engine.tree.node import Node
+from engine.tree.redaction import Mask
 from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
@@ -27,7 +28,7 @@ def screenshot_file(path: Path, root: Node, originals: Originals) -> Destination
 
     check_picture_name(path)
     plain = Receipt("screenshot")
-    masked = any(node.conceals and node.enabled for node in root.walk())
+    masked = any(isinstance(node, Mask) and node.enabled for node in root.walk())
     receipt = Receipt("masked screenshot") if masked else plain
     what = "an earlier screenshot" if masked else "an earlier screenshot of a scene with no mask"
     refusal = f"was edited or is not {what}; remove it, or choose another name"
@@ -41,7 +42,7 @@ def save_screenshot(tree: Tree, destination: Destination) -> Path:
     with destination.whole() as scratch:
         writer = PictureWriter(destination.path, scratch)
         pixels, frame = read_shown(tree.picture), tree.picture.frame
-        if frame.deep is not None and not tree.blanked:
+        if frame.deep is not None:
             frame = mark_untouched(tree.picture, pixels)
         writer.write([pixels], frame)
         writer.finish()
@@ -99,7 +100,7 @@ class Recording(LiveOutput):
         from engine.media.encoders import Encoding
         from engine.media.video_writer import VideoTarget, VideoWriter
 
-        hardware = not context().software
+        hardware = context().tuning.hardware_encoders
         self._file = self._destination.claim()  # it is written in place, to play after a kill
         target = VideoTarget(self.path, self._file, Encoding(), Fraction(30), hardware, live=True)
         return VideoWriter(target, first)

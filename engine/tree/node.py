@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from engine.errors import EngineError, suggest
-from engine.flow.detections import Detections, Face
 from engine.flow.picture import Picture
+from engine.flow.regions import Face, Regions
 from engine.gpu.resource import Owner, running
 from engine.tree.events import InputEvent
 from engine.tree.paths import follow
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("engine")
 
 T = TypeVar("T")
+_LINKS: dict[type, str] = {Picture: "picture_from", Regions: "detections_from"}
 SCENE_KEYS = ("name", "type", "script", "scene", "overrides", "groups", "children")
 
 
@@ -61,9 +62,6 @@ class Node(Owner):
     enabled: bool = export(True, doc="False switches this node and all below it off.")
     picture_from: Node | None = export(None, doc="Take the picture from here, not from above.")
     detections_from: Node | None = export(None, doc="Take detections from here, not from above.")
-
-    conceals: ClassVar[bool] = False
-    """True for a node that hides things. While one is enabled, any failure blanks the picture."""
 
     node_exports: ClassVar[dict[str, Property]] = {
         "enabled": cast(Property, enabled),
@@ -283,30 +281,24 @@ class Node(Owner):
     # Data flow
 
     def provide(self, value: T) -> T:
-        """Hand a value, such as a `Detections`, to the nodes below this one."""
+        """Hand a value to the nodes below this one."""
         self.node_state.provided[type(value)] = value
         return value
 
     def find_input(self, kind: type[T], above: bool = False) -> T | None:
         """What this node, or else its nearest ancestor, provides. `above` skips this node."""
-        link = {Picture: "picture_from", Detections: "detections_from"}.get(kind, "")
-        node: Node | None = self
-        seen = set()
-        while node is not None and node not in seen:
+        for node in sources_of(self, kind):
             if kind in node.node_state.provided and not (above and node is self):
-                found: T = node.node_state.provided[kind]
-                return found
-            seen.add(node)
-            node = vars(node).get(link) or node.node_state.parent
-        return None
+                return cast(T, node.node_state.provided[kind])
+        return self.node_state.tree.services.get(kind) if self.node_state.tree else None
 
     @property
     def picture(self) -> Picture:
         return self.find_input(Picture) or self.tree.picture
 
     @property
-    def detections(self) -> Detections:
-        if (found := self.find_input(Detections)) is None:
+    def detections(self) -> Regions:
+        if (found := self.find_input(Regions)) is None:
             raise EngineError(
                 "nothing above it provides detections; "
                 "put it under a FaceDetectorNode or set detections_from"
@@ -329,6 +321,16 @@ def _default_of(node: Node, prop: Property) -> Any:
         node.node_state.links[prop.name] = prop.default
         return None
     return prop.validate(copy.deepcopy(prop.default), node.folder)
+
+
+def sources_of(node: Node, kind: type) -> Iterator[Node]:
+    """The node, and those that it may take such an input from, nearest first."""
+    link, seen = _LINKS.get(kind, ""), set()
+    source: Node | None = node
+    while source is not None and source not in seen:
+        yield source
+        seen.add(source)
+        source = vars(source).get(link) or source.node_state.parent
 
 
 def link_target(node: Node, name: str, path: str) -> Node:

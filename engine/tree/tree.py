@@ -2,27 +2,31 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import EngineError
-from engine.flow.detections import RECORD, Detections, Face, Records
 from engine.flow.picture import Picture
 from engine.flow.readout import read_shown
-from engine.gpu.context import collect_garbage
+from engine.flow.regions import Face
+from engine.gpu.context import check_thread, collect_garbage
 from engine.gpu.resource import owned_by, running
-from engine.media.feeds import Feed
 from engine.media.frame import Frame, array_frame
 from engine.tree.events import InputEvent
 from engine.tree.failures import NodeError
-from engine.tree.guard import MaskGuard
 from engine.tree.node import Node, NodeState, link_target
 from engine.tree.properties import Property
+from engine.tree.redaction import Lapse, Redaction
+from engine.tree.sensor import final_regions
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+T = TypeVar("T")
 Hooks = list[tuple[Node, NodeState, Callable[..., Any]]]
 
 
@@ -32,33 +36,26 @@ class Result(NamedTuple):
 
 
 class Tree:
-    """Runs a scene. Use it in a `with` block, or call `close`."""
+    """Runs a scene. Use it in a `with` block, or call `close`.
 
-    def __init__(self, root: Node, keep_going: bool = False) -> None:
+    An error is raised, or else given to `on_error`, and then only the node that failed stops.
+    """
+
+    def __init__(self, root: Node, on_error: Callable[[EngineError], None] | None = None) -> None:
         if root.node_state.tree is not None:
             raise EngineError(
                 f"{root.path} has been in a tree already; make or load its nodes again"
             )
         self.root = root
-        self.keep_going = keep_going
-        """Whether a failing node is stopped and listed in `errors`, instead of ending the run."""
         self.errors: dict[Node, NodeError] = {}
-        self.feed: Feed | None = None
-        """Where the main picture's frames come from. The first SourceNode opens one if unset."""
-        self.looping = False
-        """Whether video files start again at their end."""
-        self.input_count = 1
-        """How many files this command runs the scene on."""
+        self.services: dict[type, Any] = {}
+        """What `find_input` gives where no node provides it."""
         self.time = 0.0
         self.frame_count = 0
         self.quitting = False
         self.keys: set[str] = set()
         """The keys that are held down."""
         self.mouse = (0.0, 0.0)
-        self.blanked = ""
-        """Why the last frame was blanked, if it was."""
-        self.reports: list[str] = []
-        """Lines that nodes want a person to read after a render."""
         self.measure: Callable[[Node, str], AbstractContextManager[object]] | None = None
         self._started: dict[Node, None] = {}
         self._restarts: dict[Node, None] = {}
@@ -66,7 +63,7 @@ class Tree:
         self._doomed: deque[Node] = deque()
         self._group_members: dict[str, list[Node]] = {}
         self._hooks: dict[str, Hooks] = {"update": [], "render": [], "input": []}
-        self._masks = MaskGuard()
+        self._on_error, self._redaction = on_error, Redaction()
         self._providers: list[Node] = []
         self._stale = True
         self.adopt(root)
@@ -74,7 +71,7 @@ class Tree:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, trace: object) -> None:
+    def __exit__(self, kind: object = None, error: object = None, trace: object = None) -> None:
         try:
             self.close()
         except NodeError:
@@ -89,6 +86,7 @@ class Tree:
 
     def start(self) -> None:
         """Start the nodes that have not been started. `step` does this too."""
+        check_thread()
         while self._restarts:
             node = next(iter(self._restarts))
             del self._restarts[node]
@@ -97,8 +95,6 @@ class Tree:
             return
         self._stale = False
         for node in self.root.walk():
-            if node.conceals:
-                self._masks.watch(node)
             if node.node_state.links and not node.node_state.started and node not in self.errors:
                 self.call(node, _resolve_links, node)
         self._hooks = {name: [] for name in self._hooks}
@@ -107,10 +103,12 @@ class Tree:
         while stack:
             node = stack.pop()
             if node.enabled and not node.node_state.freed:
-                self._activate(node)
+                self.wake(node)
+                self._list(node)
                 stack.extend(reversed(node.node_state.children.values()))
 
-    def _activate(self, node: Node) -> None:
+    def wake(self, node: Node) -> None:
+        """Start one node, if it has not been started."""
         if not node.node_state.started and node not in self.errors:
             self.call(node, _resolve_links, node)
             self.call(node, node.start)
@@ -118,6 +116,8 @@ class Tree:
                 return
             node.node_state.started, self._started[node] = True, None
         node.node_state.live = node.enabled and node not in self.errors
+
+    def _list(self, node: Node) -> None:
         if node.node_state.provided:
             self._providers.append(node)
         if (kind := type(node)) is not Node:
@@ -127,44 +127,69 @@ class Tree:
 
     def step(self, dt: float = 1 / 30, frame: Frame | None = None) -> None:
         """Run one frame. Without a new `frame`, the last one is drawn again."""
+        check_thread()
         if self.root.node_state.freed:
             raise EngineError("this tree is closed")
         if frame is not None:
             self.picture.load(frame)
-        if "picture" in vars(self):
-            self.picture.view = None
+        try:
+            self._sense(dt)
+            lapse = self._redaction.run(self.root, self._pictures())
+            self._withhold_if_unsafe(lapse)
+            self._run("render")
+            self._withhold_if_unsafe(lapse)
+        except BaseException:
+            self._withhold("a node failed")
+            raise
+        self.frame_count += 1
+        collect_garbage()
+
+    def _sense(self, dt: float) -> None:
+        self._redaction.begin_frame()
         self.start()
+        for picture in self._pictures():
+            picture.view = None
         self.time += dt
         self._run_deferred()
         self._run("update", dt)
         self._run_deferred()
         while self._doomed:
             self.free(self._doomed.popleft())
-        for mask in self._masks.just_enabled():
-            self._activate(mask)
-        self._masks.before_drawing(node for node, _, _ in self._hooks["render"])
-        if "picture" in vars(self):
-            self.picture.reset_canvas()
-        self._run("render")
-        self._fail_closed()
-        self.frame_count += 1
-        collect_garbage()
 
-    def process(self, image: NDArray[np.uint8], dt: float = 1 / 30) -> Result:
-        """Run one frame on an RGB or RGBA array, in place of the scene's own source."""
-        if self.feed is None:
-            self.feed = Feed()
+    def _pictures(self) -> list[Picture]:
+        """A tree whose nodes ask for no picture needs no GPU."""
+        return [*filter(None, [vars(self).get("picture")]), *self.provided(Picture)]
+
+    def _withhold_if_unsafe(self, lapse: Lapse | None) -> None:
+        if self.errors and self._redaction.active:
+            self._withhold("a node failed")
+        elif lapse:
+            self._withhold(lapse.reason)
+            if not lapse.passing and not self._on_error:
+                raise EngineError(f"faces would show, because {lapse.reason}")
+
+    def _withhold(self, reason: str) -> None:
+        for picture in self._pictures():
+            picture.withhold(reason)
+
+    def process(self, image: "NDArray[np.uint8] | Image", dt: float = 1 / 30) -> Result:
+        """Run one frame on an RGB or RGBA array or a PIL image, in place of the scene's source."""
         elapsed = self.time + dt if self.frame_count else 0.0
         self.step(dt, array_frame(image, source="array", index=self.frame_count, time=elapsed))
-        return Result(read_shown(self.picture, rgb=not self.picture.frame.has_alpha), self.faces)
+        pixels = read_shown(self.picture, rgb=not self.picture.frame.has_alpha)
+        return Result(pixels, [face for found in final_regions(self.root) for face in found.faces])
+
+    def provided(self, kind: type[T]) -> list[T]:
+        """All that the running nodes provide of this type, in tree order."""
+        states = (node.node_state for node in self._providers)
+        return [state.provided[kind] for state in states if state.live and kind in state.provided]
 
     def _run(self, hook: str, *arguments: Any) -> None:
         hooks = self._hooks[hook]
         if self.measure:
             for node, state, method in hooks:
                 if state.live:
-                    with self.measure(node, hook):
-                        self.call(node, method, *arguments)
+                    self.call_hook(node, hook, method, *arguments)
             return
         previous = running.owner
         try:
@@ -178,6 +203,10 @@ class Tree:
                         self.fail(node, error)
         finally:
             running.owner = previous
+
+    def call_hook(self, node: Node, hook: str, method: Callable[..., Any], *arguments: Any) -> None:
+        with self.measure(node, hook) if self.measure else nullcontext():
+            self.call(node, method, *arguments)
 
     def call(self, node: Node, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run code on a node's behalf: it owns what is made, and is blamed for what is raised."""
@@ -195,18 +224,9 @@ class Tree:
         failure = error if isinstance(error, NodeError) else NodeError(node, error)
         failure.node.node_state.live = False
         self.errors[failure.node] = failure
-        if not self.keep_going:
-            if "picture" in vars(self):
-                self.picture.canvas.clear()
+        if not self._on_error:
             raise failure from (None if failure is error else error)
-
-    def _fail_closed(self) -> None:
-        cause = self._masks.exposure(self.root)
-        self.blanked = cause and f"the picture is blank because {cause}"
-        if cause:
-            self.picture.canvas.clear()
-            if not self.keep_going:
-                raise EngineError(f"faces would show, because {cause}")
+        self._on_error(failure)
 
     def _run_deferred(self) -> None:
         for _ in range(len(self._deferred)):  # a call that defers itself waits for the next round
@@ -237,23 +257,6 @@ class Tree:
         for node in self.nodes_in_group(group):
             if hasattr(node, method) and not node.node_state.freed:
                 self.call(node, getattr(node, method), *arguments)
-
-    def _final_detections(self) -> list[Detections]:
-        """This frame's detections, less those that a later node, such as a tracker, refines."""
-        providers = [
-            n for n in self._providers if n.node_state.live and Detections in n.node_state.provided
-        ]
-        found = [node.node_state.provided[Detections] for node in providers]
-        refined = [each.refines for each in found]
-        return [each for each in found if each not in refined and each.belong_to(self.picture)]
-
-    @property
-    def records(self) -> Records:
-        return np.concatenate([np.zeros(0, RECORD), *(d.records for d in self._final_detections())])
-
-    @property
-    def faces(self) -> list[Face]:
-        return [face for found in self._final_detections() for face in found.faces]
 
     def quit(self) -> None:
         """End the run after this frame."""
@@ -296,13 +299,12 @@ class Tree:
 
     def close(self) -> None:
         """Destroy every node and release what the tree holds."""
+        check_thread()
         try:
             self.free(self.root)
         finally:
             for orphan in reversed(list(self._started)):
                 self.free(orphan)
-            if self.feed:
-                self.feed.close()
             if picture := vars(self).pop("picture", None):
                 picture.release()
             collect_garbage()
@@ -321,6 +323,7 @@ class Tree:
     def adopt(self, top: Node) -> None:
         for node in top.walk():
             node.node_state.tree = self
+            self._redaction.note(node)
             self._deferred.extend((node, *call) for call in node.node_state.waiting_calls)
             node.node_state.waiting_calls.clear()
         self._group_members.clear()

@@ -1,6 +1,6 @@
 from typing import Any
 
-from engine import Blend, Detections, DrawArguments, DrawProgram, Texture
+from engine import Blend, DrawArguments, DrawProgram, Regions, Texture
 
 
 class FacePass:
@@ -10,7 +10,7 @@ class FacePass:
         self.program = program
         self.arguments = DrawArguments()
 
-    def draw(self, canvas: Texture, found: Detections, blend: Blend, /, **inputs: Any) -> None:
+    def draw(self, canvas: Texture, found: Regions, blend: Blend, /, **inputs: Any) -> None:
         self.arguments.copy_count(found.buffer)  # 5. Copy the count
         self.program.draw(
             canvas, self.arguments, blend, Detections=found.buffer, **inputs

@@ -1,10 +1,9 @@
 from typing import Literal
 
 from engine import Face, export
+from engine_nodes.anchors import anchor_point
 from engine_nodes.node2d import Matrix, Node2D, transform_of
 
-_LANDMARKS = {"eyes": (0, 1), "nose": (2, 2), "mouth": (3, 4)}
-_USUAL_HEIGHTS = {"center": 0.5, "eyes": 0.38, "nose": 0.57, "mouth": 0.76, "head": 0.0}
 _FACE_WIDTH = 200
 
 
@@ -31,9 +30,6 @@ class FaceFollowerNode(Node2D):
         matrix, opacity = super().own_placement()
         if (face := self.face) is None:
             return matrix, 0.0
-        point = face.center[0], face.box[1] + _USUAL_HEIGHTS[self.anchor] * face.size[1]
-        if face.landmarks and self.anchor in _LANDMARKS:
-            (x1, y1), (x2, y2) = (face.landmarks[n] for n in _LANDMARKS[self.anchor])
-            point = (x1 + x2) / 2, (y1 + y2) / 2
+        point = anchor_point(face, self.anchor)
         zoom = face.size[0] / _FACE_WIDTH if self.follow_size else 1
         return transform_of(point, face.roll * self.follow_roll, (zoom, zoom)) @ matrix, opacity

@@ -6,25 +6,25 @@ from engine import (
     Buffer,
     Color,
     ComputeProgram,
-    Detections,
     DrawProgram,
     EngineError,
-    Node,
+    Mask,
+    Regions,
+    Run,
     Texture,
     export,
 )
 from engine_nodes.face_pass import FacePass
+from engine_nodes.tracker import FaceTrackerNode
 
 Mode = Literal["blur", "pixelate", "solid"]
 _MOST_CELLS = 8
 _FACES_AT_ONCE = 256
-_ATLAS_SIDE = 2048  # a 16 by 16 tile for each of the most detections that a frame can have
+_TILE, _ATLAS_SIDE = 16, 2048  # a tile for each of the most detections that a frame can have
 
 
-class FaceMaskNode(Node):
+class FaceMaskNode(Mask):
     """Hides each detection under an opaque oval. If any node fails, the picture goes blank."""
-
-    conceals = True
 
     mode: Mode = export("blur")
     color: Color = export("black", doc="For `solid`. Its opacity is ignored.")
@@ -45,24 +45,21 @@ class FaceMaskNode(Node):
         self._pass = FacePass(DrawProgram("engine/face/mask.vert", "engine/face/mask.frag"))
         self._average = ComputeProgram("engine/face/mask_cells.comp")
         self._atlas = Texture(_ATLAS_SIDE, _ATLAS_SIDE)
+        self._order = Buffer(4 * (_ATLAS_SIDE // _TILE) ** 2, zeroed=False)
         self._spared: tuple[list[int], Buffer] = [], Buffer(4)
-        if found := self.find_input(Detections):
+        if found := self.find_input(Regions):
             self._claim(found)  # before a tracker reads ahead
 
-    def _claim(self, found: Detections) -> list[int]:
-        found.spared[self] = [*self.spare_ids, *filter(None, [found.selected])]
-        return found.spared[self]
-
-    def render(self) -> None:
-        self.cover(self.picture.canvas)
+    def _claim(self, found: Regions) -> list[int]:
+        spared = [*self.spare_ids, *filter(None, [found.selected])]
+        for sensor in (found.sensor, *found.sensor.upstream()):
+            if isinstance(sensor, FaceTrackerNode):
+                sensor.watch(self, spared)
+        return spared
 
     def cover(self, target: Texture) -> None:
-        picture, found = self.picture, self.detections
-        if not found.belong_to(picture):
-            raise EngineError(
-                "its detections are not this frame's, so it cannot tell where to mask"
-            )
-        if self.spare_ids and self.tree.input_count > 1:
+        found = self.detections
+        if self.spare_ids and (run := self.find_input(Run)) and run.input_count > 1:
             raise EngineError("an id means someone else in each file; use spare_ids on one input")
         spared = self._claim(found)
         if spared != self._spared[0]:
@@ -71,6 +68,7 @@ class FaceMaskNode(Node):
             "mode": get_args(Mode).index(self.mode),
             "cells": self.cells,
             "atlas": self._atlas,
+            "Order": self._order,
         }
         common |= {"scale": self.scale, "padding": self.padding}
         if self.mode != "solid":

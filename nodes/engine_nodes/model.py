@@ -1,9 +1,7 @@
 """ModelNode: any ONNX model that takes a picture."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 from engine import (
     Backend,
     EngineError,
+    Networks,
     Node,
     Preprocessor,
     Tensor,
@@ -19,18 +18,7 @@ from engine import (
     View,
     export,
     load_model,
-    load_network,
-    owned_by,
 )
-
-
-@dataclass
-class ModelOutputs:
-    drawable: Callable[[], dict[str, Tensor]]
-    """Outputs that are safe to draw: from the masked picture, if it has a mask."""
-    tensors: dict[str, Tensor] = field(default_factory=dict)
-    to_model: tuple[float, ...] = ()
-    """A 3×3 matrix from the picture's pixels to 0..1 across the model's input."""
 
 
 class ModelNode(Node):
@@ -72,40 +60,55 @@ class ModelNode(Node):
             self.mean, self.deviation, self.channels == "bgr", last, channels or 3
         )
         self._preprocessor = Preprocessor(self._format)
-        self._results = self.provide(ModelOutputs(self._drawable))
-        self._masked: tuple[int, dict[str, Tensor]] = -1, {}
-        self._backend_in_use = ""
+        # Scripts are trusted with the raw picture's outputs. What shaders draw must be safe.
+        self._networks = {raw: Networks(self._model, self.backend) for raw in (True, False)}
+        self._results: dict[bool, tuple[object, dict[str, Tensor]]] = {}
+        self._summary = ""
+        self.provide(ModelAbove(self))
 
     def update(self, dt: float) -> None:
-        self._results.tensors = self._run(self.picture.texture, self.path)
+        self._results.clear()
+        if not self.picture.masked:  # otherwise it waits to learn which picture is asked for
+            self._run(self.picture.texture)
 
-    def _drawable(self) -> dict[str, Tensor]:
-        if not self.picture.covers:
-            return self.outputs
-        if self._masked[0] != self.tree.frame_count:
-            with owned_by(self):  # it is the shader that asks
-                tensors = self._run(self.picture.masked(), f"{self.path}, masked")
-            self._masked = self.tree.frame_count, tensors
-        return self._masked[1]
+    def _view(self) -> View:
+        place = View.stretched if self.fit == "stretch" else View.fitted
+        return place(self._size, self.picture.size)
 
-    def _run(self, picture: Texture, user: str) -> dict[str, Tensor]:
-        view = (View.stretched if self.fit == "stretch" else View.fitted)(self._size, picture.size)
-        network = load_network(self._model, self._format.shape(self._size), self.backend, user)
-        self._preprocessor.reading(picture)(view, network.input, network.all_on_host)
-        self._backend_in_use = network.backend
-        (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
-        self._results.to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)
-        return network.run()
+    def _run(self, texture: Texture) -> dict[str, Tensor]:
+        """Once for each picture, whether it is being drawn or read ahead."""
+        raw, now = texture is self.picture.texture, (self.picture.serial, self.tree.frame_count)
+        if self._results.get(raw, (None,))[0] != now:
+            self._results[raw] = now, self.tree.call(self, self._infer, texture, raw) or {}
+        return self._results[raw][1]
+
+    def _infer(self, texture: Texture, raw: bool) -> dict[str, Tensor]:
+        network = self._networks[raw].at(self._format.shape(self._size))
+        self._preprocessor.reading(texture)(self._view(), network.input, network.all_on_host)
+        outputs = network.run()
+        shapes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in outputs.items())
+        self._summary = f"on {network.backend}: {shapes}"
+        return outputs
 
     @property
     def outputs(self) -> dict[str, Tensor]:
         """This frame's outputs on the GPU, by name."""
-        return self._results.tensors
+        return self._run(self.picture.texture)
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         """This frame's outputs, copied to the host."""
         return {name: tensor.read() for name, tensor in self.outputs.items()}
 
+    def drawable(self) -> tuple[dict[str, Tensor], tuple[float, ...]]:
+        """The safe picture's outputs, and the 3×3 matrix from its pixels to 0..1 in the input."""
+        view = self._view()
+        (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
+        to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)
+        return self._run(self.picture.safe), to_model
+
     def describe(self) -> str:
-        shapes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in self.outputs.items())
-        return f"on {self._backend_in_use}: {shapes}"
+        return self._summary
+
+
+class ModelAbove(NamedTuple):
+    node: ModelNode

@@ -7,12 +7,12 @@ from typing import Any, Literal
 from engine import (
     Buffer,
     ComputeProgram,
-    Detections,
     DispatchArguments,
     DrawProgram,
     EngineError,
     ImageTexture,
     Node,
+    Regions,
     Resource,
     Texture,
     export,
@@ -21,7 +21,7 @@ from engine import (
     shader_path,
 )
 from engine_nodes.face_pass import FacePass
-from engine_nodes.model import ModelOutputs
+from engine_nodes.model import ModelAbove
 from engine_nodes.uniforms import uniform_properties
 
 
@@ -50,7 +50,7 @@ class ShaderNode(Node):
 
     def render(self) -> None:
         canvas, effect = self.picture.canvas, self._effect
-        found = self.detections if self.over == "faces" else self.find_input(Detections)
+        found = self.detections if self.over == "faces" else self.find_input(Regions)
         inputs = {
             name: value for name, value in self._inputs().items() if effect.program.uses(name)
         }
@@ -80,9 +80,9 @@ class ShaderNode(Node):
             inputs[name] = (
                 self._texture(value) if not length else value[:length] if length > 1 else value
             )
-        if outputs := self.find_input(ModelOutputs):
-            inputs["TO_MODEL"] = outputs.to_model
-            for number, (name, tensor) in enumerate(outputs.drawable().items()):
+        if model := self.find_input(ModelAbove):
+            outputs, inputs["TO_MODEL"] = model.node.drawable()
+            for number, (name, tensor) in enumerate(outputs.items()):
                 for block in (re.sub(r"\W", "_", name), f"Output{number}"):
                     inputs.setdefault(block, tensor.range)
                     inputs[f"{block}_shape"] = (1, 1, 1, 1, *tensor.shape)[-4:]

@@ -1,7 +1,8 @@
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from engine import DrawProgram, ImageTexture, Node, export
+from engine_nodes.anchors import WEIGHTS, WIDTH
 from engine_nodes.face_pass import FacePass
 
 Anchor = Literal["eyes", "nose", "mouth", "head"]
@@ -33,7 +34,8 @@ class StickerNode(Node):
                 sprite=self._sheet,
                 sprites=len(self._sheet.files),
                 aspect=self._sheet.cell_aspect,
-                anchor=get_args(Anchor).index(self.anchor),
+                anchor=sum(WEIGHTS[self.anchor], ()),
+                face_width=WIDTH,
                 scale=self.scale,
                 offset=self.offset,
                 opacity=self.opacity,

@@ -1,17 +1,15 @@
 """FaceDetectorNode. The stages are in pipeline.py; an overlay or mask adds the last two."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
 from engine import (
     Backend,
-    Detections,
-    DetectionsFile,
     EngineError,
-    Node,
-    Picture,
-    Records,
+    Regions,
+    Run,
+    Sensor,
+    Tracks,
     export,
     find_file,
     load_model,
@@ -26,7 +24,7 @@ def _resolve_model(model: str, folder: Path) -> str:
     return model if model in MODELS else str(find_file(model, folder, MODELS))
 
 
-class FaceDetectorNode(Node):
+class FaceDetectorNode(Sensor):
     """Finds faces in the picture, and provides them as detections to the nodes below."""
 
     model: str = export(
@@ -61,15 +59,11 @@ class FaceDetectorNode(Node):
     """A subclass lists its own here. A model belongs to the first whose outputs it has."""
 
     def start(self) -> None:
-        self._found = self.provide(Detections())
-        self._scouted: dict[int, Records] = {}
-        self._scouting: Detections | None = None
-        self._file = DetectionsFile(self.playback) if self.playback else None
-        if self._file:
-            self._found.tracked = self._file.has_ids
+        super().start()
+        if self.playback:
+            self.tracks = Tracks.load(self.playback)
         else:
             self._detector = self._load()
-        self._found.scout = self._scout
 
     def _load(self) -> Detector:
         model = load_model(MODELS[self.model].fetch() if self.model in MODELS else Path(self.model))
@@ -80,35 +74,25 @@ class FaceDetectorNode(Node):
             raise EngineError(f"{model.path} is not a {known} model: its outputs are {outputs}")
         return Detector(model, family, self.backend)
 
-    def update(self, dt: float) -> None:
-        picture = self.picture
-        if (records := self._scouted.pop(picture.frame.index, None)) is not None:
-            self._found.write(records, picture)
-        else:
-            self._detect(picture, self._found)
-
-    def _detect(self, picture: Picture, found: Detections) -> None:
-        if self._file:
-            return found.write(self._file.records(picture.frame), picture)
-        weak = _WEAK_THRESHOLD if self._found.wants_weak else 1.0
+    def sense(self) -> None:
+        picture, found = self.picture, self.detections
+        weak = _WEAK_THRESHOLD if self._is_tracked() else 1.0
         small = self.small_threshold or self.threshold
         thresholds = Thresholds(self.threshold, small, weak, self.overlap)
         tiles = self._detector.tiles(picture.frame, self.max_size, self.thorough)
         self._detector.detect(picture.texture, tiles, thresholds, found.buffer)
-        return found.written_for(picture)
 
-    def _scout(self, future: Picture) -> Callable[[], Records]:
-        """Detect in a frame that a tracker reads ahead, and keep the result for its turn."""
-        found = self._scouting = self._scouting or Detections()
-        self._detect(future, found)
-        return lambda: self._scouted.setdefault(future.frame.index, found.with_weak())
+    def _is_tracked(self) -> bool:
+        sensors = (regions.sensor for regions in self.tree.provided(Regions))
+        return any(sensor.lookahead and self in sensor.upstream() for sensor in sensors)
 
     def destroy(self) -> None:
-        feed = self.tree.feed
-        if self._file and feed and feed.ended and self._found.belong_to(self.tree.picture):
-            self._file.check_end(self.tree.picture.frame)
+        run, picture = self.find_input(Run), self.tree.picture
+        ended = run and run.feed and run.feed.ended and self.detections.belong_to(picture)
+        if ended and self.tracks.file:
+            self.tracks.file.check_end(picture.frame)
 
     def describe(self) -> str:
-        if self._file:
-            return f"playing back {self._file.path.name}"
+        if self.tracks.file:
+            return f"playing back {self.tracks.file.path.name}"
         return f"{self._detector.family.name} on {self._detector.backend_in_use or '...'}"

@@ -15,21 +15,19 @@ from engine import (
     EngineError,
     Frame,
     Model,
+    Networks,
     Preprocessor,
     Tensor,
     Texture,
     View,
     context,
-    load_network,
     shader_path,
 )
 from engine_nodes.detector.tiles import Planner, Tile
 from engine_nodes.families import Family
 
 _CANDIDATES = 49_152  # llvmpipe ends a shader after 65,535 turns of its loops
-_SOFTWARE_PART = 768  # candidates to a dispatch, for the same reason
 _BLOCK = 256
-_RANK_SHARES = 8
 _SMALL_FACE, _LARGE_FACE = 12, 256
 
 
@@ -50,6 +48,7 @@ class Detector:
         self.model, self.family = model, family
         self.backend_in_use = ""
         self._backend: Backend = backend
+        self._networks = Networks(model, backend)
         self._preprocessor = Preprocessor(family.format)
         self.selection = Selection(family)
 
@@ -64,7 +63,7 @@ class Detector:
             first = 1 if self.family.format.channels_last else 2
             height, width = self.model.input_shape[first : first + 2]
             return [Tile(View.fitted((width or 0, height or 0), frame.size))]
-        compiles = self._backend != "cpu" and not context().software
+        compiles = self._backend != "cpu" and "glsl" in context().tuning.backends
         planner = Planner(frame.size, self.family.stride, max_size, frame.still and compiles)
         if not thorough:
             return planner.scales()
@@ -78,9 +77,7 @@ class Detector:
         self.selection.begin()
         preprocess = self._preprocessor.reading(picture)
         for tile in tiles:
-            network = load_network(
-                self.model, self.family.format.shape(tile.view.size), self._backend
-            )
+            network = self._networks.at(self.family.format.shape(tile.view.size))
             preprocess(tile.view, network.input, network.all_on_host)  # 1. Preprocess
             outputs = network.run()  # 2. Network
             context().flush()
@@ -101,7 +98,7 @@ class Selection:
         own["DECODER"] = shader_path(family.decoder)
         self._filter = ComputeProgram("engine/face/filter.comp", sizes | own)
         self._filter.set(Candidates=self.candidates, Keys=keys)
-        shares = 1 if context().software else _RANK_SHARES
+        shares = context().tuning.threads_to_a_sum
         self._rank = ComputeProgram("engine/face/rank.comp", sizes | {"SHARES": shares})
         self._rank.set(Candidates=self.candidates, Keys=keys, Ranking=ranking)
         self._suppress = ComputeProgram("engine/face/suppress.comp", sizes)
@@ -139,7 +136,7 @@ class Selection:
         """Where reading is free, knowing the count saves empty dispatches."""
         count = int(self.candidates.read(np.uint32, 1)[0]) if may_read else self._anchors
         count = min(count, _CANDIDATES)
-        part = _SOFTWARE_PART if context().software else _CANDIDATES
+        part = min(context().tuning.items_to_a_dispatch, _CANDIDATES)
         self._rank.run(count)
         self._suppress.set(Survivors=faces, overlap=overlap, capacity=faces.capacity)
         for first in range(0, max(count, 1), part):

@@ -6,33 +6,33 @@ import numpy as np
 
 from engine import (
     RECORD,
-    Detections,
-    EngineError,
     Face,
     Flag,
     InputEvent,
     Node,
-    Picture,
     Records,
+    Run,
+    Sensor,
     Signal,
-    Tree,
     export,
     to_faces,
 )
 from engine_nodes.tracker.boxes import Array, centres, lengths, sides
 from engine_nodes.tracker.identity import SECONDS_COMPARED, Identities, doubt
+from engine_nodes.tracker.linker import Moment
 from engine_nodes.tracker.review import Review
-from engine_nodes.tracker.sightings import Lookahead, Observer, Scout, Sighting
 from engine_nodes.tracker.smoothing import Smoother
+from engine_nodes.tracker.thumbnail import Shrinker
 from engine_nodes.tracker.timeline import Timeline
 
-_MOST_FRAMES_AHEAD = 600
-# Ids are never reused in a tree, even by a restarted tracker, so none can pass to someone else.
-_last_ids: WeakKeyDictionary[Tree, int] = WeakKeyDictionary()
+# A tracker that is restarted or reloaded goes on counting, so that no id passes to someone else.
+_last_ids: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
 
 
-class FaceTrackerNode(Node):
+class FaceTrackerNode(Sensor):
     """Gives faces stable ids and steady boxes, and carries them across gaps."""
+
+    refines = True
 
     hold: float = export(
         1.0, min=0, max=10, doc="Seconds that a face is kept after its last trace."
@@ -52,35 +52,68 @@ class FaceTrackerNode(Node):
     face_selected = Signal[Face | None]()
 
     def start(self) -> None:
-        self._tracked = self.provide(Detections())
-        self._timeline = Timeline(self.hold, self.memory, self._new_ids)
+        super().start()
+        self._timeline = Timeline(self.tracks, self.hold, self.memory, self._new_ids)
         self._smoother, self._review, self._identities = Smoother(), Review(), Identities()
-        self._observer = Observer()
+        self._shrinker = Shrinker()
         self._shown, self._time = np.zeros(0, RECORD), 0.0
-        self._ahead: Lookahead | None = None
-        self._input().wants_weak = True
-
-    def _input(self) -> Detections:
-        if (found := self.find_input(Detections, above=True)) is None:
-            raise EngineError("a tracker needs a FaceDetectorNode above it, or detections_from")
-        return found
+        self._unlinked: Moment | None = None
+        self._spared: dict[Node, list[int]] = {}
 
     def _new_ids(self, count: int) -> Array:
-        last = _last_ids[self.tree] = _last_ids.get(self.tree, 0) + count
+        last = _last_ids[self] = _last_ids.get(self, 0) + count
         return np.arange(last - count + 1, last + 1)
 
-    def update(self, dt: float) -> None:
-        picture, found = self.picture, self._input()
-        found.wants_weak, self._tracked.refines = True, found
-        if not found.belong_to(picture):
-            raise EngineError("its detections are not this frame's; the detector must come first")
-        if self._tracked.belong_to(picture):  # paused
+    @property
+    def gives_ids(self) -> bool:
+        return True
+
+    @property
+    def _passes_on(self) -> bool:
+        return any(sensor.gives_ids for sensor in self.upstream())
+
+    @property
+    def lookahead(self) -> float:
+        return 0.0 if self._passes_on else max(self.memory, 1e-3)
+
+    def watch(self, mask: Node, ids: list[int]) -> None:
+        """This mask shows these tracks, so notice if one becomes another person."""
+        self._spared[mask] = ids
+
+    def sense(self) -> Records:
+        """Linking is a frame behind, so that the GPU detects while the host links."""
+        found, frame = self.above, self.picture.frame
+        fetch = None if frame.still else self._shrinker.start(self.picture)
+        self._link()
+        # The first frame of another source starts a new shot too.
+        cut = frame.jump or frame.index == 0
+        self._unlinked = Moment(frame.index, frame.time, found.with_weak(), fetch and fetch(), cut)
+        return np.zeros(0, RECORD)
+
+    def _link(self) -> None:
+        (moment, self._unlinked), timeline = (self._unlinked, None), self._timeline
+        if moment is None:
             return
-        rows = (self._pass_on if found.tracked else self._track)(picture, found)
-        self._tracked.write(rows, picture)
+        timeline.linker.hold, timeline.linker.memory = self.hold, self.memory
+        timeline.add(moment)
+        if moment.thumbnail and (spared := self._spared_ids()):
+            rows = self.tracks[moment.index]
+            drifted = self._identities.check(rows, spared, moment.thumbnail, moment.time)
+            for earlier in timeline.moments if drifted else ():
+                if earlier.time > moment.time - SECONDS_COMPARED:
+                    doubt(self.tracks[earlier.index], drifted)
+
+    def _spared_ids(self) -> list[int]:
+        return [number for ids in self._spared.values() for number in ids]
+
+    def update(self, dt: float) -> None:
+        picture = self.picture
+        if self.detections.belong_to(picture):  # paused
+            return
+        rows = self._pass_on() if self._passes_on else self._track()
+        self.detections.publish(picture, rows)
+        self.tracks.pass_over(picture.frame)
         before, self._shown, self._time = self._shown, rows, picture.frame.time
-        if self._ahead:
-            self._review.note(picture.frame.time, rows)
         for signal, these, others in (
             (self.face_exited, before, rows),
             (self.face_entered, rows, before),
@@ -89,45 +122,26 @@ class FaceTrackerNode(Node):
                 for face in to_faces(these[~np.isin(these["id"], others["id"])]):
                     signal.emit(face)
 
-    def _track(self, picture: Picture, found: Detections) -> Records:
-        timeline, frame = self._timeline, picture.frame
-        timeline.linker.hold, timeline.linker.memory = self.hold, self.memory
-        begins = frame.index == 0 and not frame.still and picture is self.tree.picture
-        if begins and found.scout and self.tree.feed and (feed := self.tree.feed.again()):
-            self._ahead = Lookahead(feed)
-        if not timeline.moments:
-            self._add(self._observer.start(picture, found.with_weak)())
-        if self._ahead and found.scout:
-            self._read_ahead(self._ahead, found.scout, frame.time + self.memory)
-        if timeline.moments[0].index != frame.index:
-            raise EngineError("the frames read ahead are out of step with those being drawn")
-        rows = timeline.take()
+    def _track(self) -> Records:
+        picture, frame = self.picture, self.picture.frame
+        if not (read_ahead := self.tracks.find(frame) is not None):
+            self.tracks.add(frame, self.sense())
+        if self._unlinked and (self._unlinked.index == frame.index or self.tracks.complete):
+            self._link()
+        rows = self._timeline.take(frame.index)
         on_picture = (rows["cover"][:, 2:] > 0) & (rows["cover"][:, :2] < picture.size)
         dt = max(frame.time - self._time, 1e-3)
-        return self._smoother.smooth(rows.compress(on_picture.all(axis=1)), dt, self.smoothing)
+        rows = self._smoother.smooth(rows.compress(on_picture.all(axis=1)), dt, self.smoothing)
+        if read_ahead and picture is self.tree.picture:
+            self._review.note(frame.time, rows)
+        return rows
 
-    def _read_ahead(self, ahead: Lookahead, scout: Scout, until: float) -> None:
-        moments = self._timeline.moments
-        while len(moments) < 2 or (moments[-1].time < until and len(moments) < _MOST_FRAMES_AHEAD):
-            if (sighting := ahead.next(scout)) is None:
-                return
-            self._add(sighting)
-
-    def _add(self, sighting: Sighting) -> None:
-        (frame, found, glimpse), moments = sighting, self._timeline.moments
-        # The first frame of another source starts a new shot too.
-        self._timeline.add(frame.index, frame.time, found, glimpse, frame.jump or frame.index == 0)
-        if glimpse and (spared := self._tracked.spared_ids):
-            drifted = self._identities.check(moments[-1].rows, spared, glimpse, frame.time)
-            for moment in moments if drifted else ():
-                if moment.time > frame.time - SECONDS_COMPARED:
-                    doubt(moment.rows, drifted)
-
-    def _pass_on(self, picture: Picture, found: Detections) -> Records:
-        rows = found.records
-        if spared := self._tracked.spared_ids:
-            glimpse = self._observer.start_glimpse(picture)()
-            self._identities.check(rows, spared, glimpse, picture.frame.time)
+    def _pass_on(self) -> Records:
+        rows = self.above.records
+        if spared := self._spared_ids():
+            thumbnail = self._shrinker.start(self.picture)()
+            self._identities.check(rows, spared, thumbnail, self.picture.frame.time)
+        self.tracks.add(self.picture.frame, rows)
         return rows
 
     def input(self, event: InputEvent) -> None:
@@ -135,24 +149,23 @@ class FaceTrackerNode(Node):
             boxes = self._shown["box"]
             distances = lengths(centres(boxes) - event.position) / sides(boxes)
             number = int(self._shown["id"][distances.argmin()]) if distances.min() < 0.9 else None
-            self.select(None if number == self._tracked.selected else number)
+            self.select(None if number == self.detections.selected else number)
         elif event.kind == "mouse_down" and event.button == "left":
             self.select(None)
 
     def select(self, number: int | None) -> None:
         """Choose the face that masks spare and cameras follow. Choosing it vouches for its id."""
-        self._tracked.selected = number
+        self.detections.selected = number
         self._identities.vouch(number or 0)
         tracks, shown = self._timeline.linker.tracks, self._shown
         tracks.flags[tracks.id == number] |= Flag.CERTAIN
         self.face_selected.emit(next(iter(to_faces(shown[shown["id"] == number])), None))
 
     def describe(self) -> str:
-        selected = f", {self._tracked.selected} selected" if self._tracked.selected else ""
+        selected = f", {self.detections.selected} selected" if self.detections.selected else ""
         return f"{len(self._shown)} tracked{selected}"
 
     def destroy(self) -> None:
-        self.tree.reports += self._review.lines()
-        if self._ahead:
-            self._ahead.close()
+        if run := self.find_input(Run):
+            run.reports += self._review.lines()
         self._timeline.moments.clear()

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import Flag, Records
 from engine_nodes.tracker.boxes import Array
-from engine_nodes.tracker.glimpse import Glimpse
+from engine_nodes.tracker.thumbnail import Thumbnail
 
 SECONDS_COMPARED = 3.0
 _SECONDS_BETWEEN_PORTRAITS = 0.5
@@ -27,9 +27,9 @@ class Identities:
         self._portraits.pop(number, None)
 
     def check(
-        self, rows: Records, watched: Iterable[int], glimpse: Glimpse, time: float
+        self, rows: Records, watched: Iterable[int], thumbnail: Thumbnail, time: float
     ) -> list[int]:
-        """Clear CERTAIN where there is doubt. Return the ids whose look has changed gradually."""
+        """Clear CERTAIN where there is doubt. Return the ids that have changed gradually."""
         drifted = []
         for number in set(watched) - self._doubted:
             for box in rows["box"][(rows["id"] == number) & (rows["flags"] & Flag.BRIDGED == 0)]:
@@ -37,13 +37,13 @@ class Identities:
                 while len(portraits) > 1 and portraits[0][0] < time - SECONDS_COMPARED:
                     portraits.popleft()
                 if portraits:
-                    last, *earlier = glimpse.likeness(
+                    last, *earlier = thumbnail.likeness(
                         box, [self._latest[number], *(p for _, p in portraits)]
                     )
                     if last < _LIKE_LAST_FRAME or min(earlier) < _LIKE_EARLIER:
                         self._doubted.add(number)
                         drifted += [number] * (last >= _LIKE_LAST_FRAME)
-                self._latest[number] = glimpse.patch(box)
+                self._latest[number] = thumbnail.patch(box)
                 if not portraits or time - portraits[-1][0] >= _SECONDS_BETWEEN_PORTRAITS:
                     portraits.append((time, self._latest[number]))
         doubt(rows, self._doubted)

@@ -7,8 +7,8 @@ import numpy as np
 
 from engine import Flag, Records
 from engine_nodes.tracker.boxes import Array, around, centres, lengths, sides, sizes, union
-from engine_nodes.tracker.glimpse import LOOK_SAMPLES, Glimpse, standardised
 from engine_nodes.tracker.matching import assign, near_pairs
+from engine_nodes.tracker.thumbnail import DESCRIPTOR_SAMPLES, Thumbnail, standardised
 
 _TRACK_FIELDS = {
     "id": (np.int32, ()),
@@ -16,7 +16,7 @@ _TRACK_FIELDS = {
     "size": (np.float32, (2,)),
     "velocity": (np.float32, (2,)),
     "offsets": (np.float32, (5, 2)),  # of the landmarks from the centre
-    "look": (np.float32, (LOOK_SAMPLES,)),
+    "descriptor": (np.float32, (DESCRIPTOR_SAMPLES,)),
     "score": (np.float32, ()),
     "flags": (np.uint32, ()),
     "evidence": (np.float32, ()),
@@ -29,7 +29,7 @@ _MOST_FOLLOWED = 3
 _LONGEST_SURE_GAP = 0.4
 
 
-class Tracks:
+class TrackTable:
     """A table of tracks, as one array for each column."""
 
     def __init__(self, count: int = 0) -> None:
@@ -41,7 +41,7 @@ class Tracks:
     size: Array
     velocity: Array
     offsets: Array
-    look: Array
+    descriptor: Array
     score: Array
     flags: Array
     evidence: Array
@@ -52,12 +52,12 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, chosen: Array) -> "Tracks":
-        part = Tracks()
+    def __getitem__(self, chosen: Array) -> "TrackTable":
+        part = TrackTable()
         vars(part).update({name: column[chosen] for name, column in vars(self).items()})
         return part
 
-    def extend(self, other: "Tracks") -> None:
+    def extend(self, other: "TrackTable") -> None:
         for name, column in vars(other).items():
             setattr(self, name, np.concatenate([getattr(self, name), column]))
 
@@ -80,32 +80,30 @@ class Moment:
     time: float
     unclaimed: Records
     """The detections that no track has taken."""
-    glimpse: Glimpse | None = None
+    thumbnail: Thumbnail | None = None
+    cut: bool = False
     shift: Array = field(default_factory=lambda: np.zeros(2))
     """How far the camera moved the picture since the frame before."""
-    cut: bool = False
-    rows: Records = field(init=False)
-    """A record for each track. Those that are not to be shown have the flag WEAK."""
-    born: Tracks = field(default_factory=Tracks)
+    born: TrackTable = field(default_factory=TrackTable)
 
 
-def _pick(looks: Array | None, chosen: Array) -> Array | None:
-    return None if looks is None else looks.take(chosen, 0)
+def _pick(descriptors: Array | None, chosen: Array) -> Array | None:
+    return None if descriptors is None else descriptors.take(chosen, 0)
 
 
 class Linker:
     def __init__(self, hold: float, memory: float, new_ids: Callable[[int], Array] | None) -> None:
         self.hold, self.memory, self._new_ids = hold, memory, new_ids
-        self.tracks = Tracks()
+        self.tracks = TrackTable()
         self._patches: dict[int, Array] = {}
-        self.glimpse: Glimpse | None = None
+        self.thumbnail: Thumbnail | None = None
 
     def reset(self) -> None:
-        self.tracks, self._patches = Tracks(), {}
+        self.tracks, self._patches = TrackTable(), {}
 
     def step(self, moment: Moment, dt: float, shift: Array) -> Records:
         """Advance to this frame, take the detections that fit, and give a record for each track."""
-        tracks, found, glimpse = self.tracks, moment.unclaimed, moment.glimpse
+        tracks, found, thumbnail = self.tracks, moment.unclaimed, moment.thumbnail
         before = tracks.boxes
         tracks.centre += tracks.velocity * dt + shift
         tracks.unseen += dt
@@ -116,19 +114,19 @@ class Linker:
         free, rows = np.ones(len(found), bool), np.zeros(len(tracks), found.dtype)
         rows["box"] = rows["cover"] = expected
 
-        looks = glimpse.looks(found["box"]) if glimpse else None
+        descriptors = thumbnail.descriptors(found["box"]) if thumbnail else None
         for wanted in (~weak, weak):
             missing = tracks.unseen > 0
             if wanted is weak:
-                self._follow(missing & ~crowded, before, glimpse, rows)
+                self._follow(missing & ~crowded, before, thumbnail, rows)
                 tracks.velocity[missing & ~crowded] *= np.exp(-dt / 0.25)
             who, which = self._match(
-                np.flatnonzero(missing), found, np.flatnonzero(wanted), looks, wanted is weak
+                np.flatnonzero(missing), found, np.flatnonzero(wanted), descriptors, wanted is weak
             )
             if not len(who):
                 continue
             taken = found.take(which)
-            self._update(who, taken, _pick(looks, which), crowded[who], wanted is weak)
+            self._update(who, taken, _pick(descriptors, which), crowded[who], wanted is weak)
             rows["box"][who] = taken["box"]
             # A half-hidden face gives a box that is too small, so the track's own counts too.
             rows["cover"][who] = union(taken["cover"], tracks.boxes[who])
@@ -140,11 +138,11 @@ class Linker:
         if not alive.all():
             self.tracks, rows = tracks[alive], rows[alive]
         if self._new_ids and (fresh := free & ~weak).any():
-            moment.born = self._born(found[fresh], _pick(looks, np.flatnonzero(fresh)))
+            moment.born = self._born(found[fresh], _pick(descriptors, np.flatnonzero(fresh)))
             self.tracks.extend(moment.born)
             rows, free = np.concatenate([rows, found[fresh]]), free & ~fresh
         moment.unclaimed = found[free]
-        self.glimpse = glimpse if glimpse and not glimpse.blank else self.glimpse
+        self.thumbnail = thumbnail if thumbnail and not thumbnail.blank else self.thumbnail
         return self._describe(rows)
 
     def _hold(self, trust: Array) -> Array:
@@ -163,7 +161,7 @@ class Linker:
         return crowded
 
     def _match(
-        self, who: Array, found: Records, which: Array, looks: Array | None, weak: bool
+        self, who: Array, found: Records, which: Array, descriptors: Array | None, weak: bool
     ) -> tuple[Array, Array]:
         if not len(who) or not len(which):
             return who[:0], which[:0]
@@ -176,9 +174,11 @@ class Linker:
         resized = np.abs(np.log(sides(boxes)[columns] / side[rows]))
         costs = distances / (reach * side + 3)[rows] + resized + 0.3 * np.minimum(unheld[rows], 1)
         costs += 0.3 * (1 - tracks.trust[who][rows])
-        if looks is not None and not weak:
+        if descriptors is not None and not weak:
             likeness = np.einsum(
-                "ij,ij->i", tracks.look.take(who[rows], 0), looks.take(which[columns], 0)
+                "ij,ij->i",
+                tracks.descriptor.take(who[rows], 0),
+                descriptors.take(which[columns], 0),
             )
             costs += 0.3 * (1 - likeness)
         fits = resized < np.minimum(0.55 + 0.3 * unheld[rows], 0.9)
@@ -186,7 +186,7 @@ class Linker:
         return who[rows], which[columns]
 
     def _update(
-        self, who: Array, found: Records, looks: Array | None, crowded: Array, weak: bool
+        self, who: Array, found: Records, descriptors: Array | None, crowded: Array, weak: bool
     ) -> None:
         tracks, centre, size = self.tracks, centres(found["box"]), sizes(found["box"])
         was_at, was_size = tracks.centre.take(who, 0), tracks.size.take(who, 0)
@@ -209,11 +209,11 @@ class Linker:
         if not weak:
             tracks.offsets[who] = found["landmarks"] - centre[:, None]
             tracks.evidence[who] += found["score"] ** 4
-            if looks is not None:
-                known = tracks.look.take(who, 0)
-                doubtful = sudden | (np.einsum("ij,ij->i", known, looks) < 0.35)
-                mixed = known + (~crowded * np.float32(0.5))[:, None] * (looks - known)
-                tracks.look[who] = standardised(mixed)[0]
+            if descriptors is not None:
+                known = tracks.descriptor.take(who, 0)
+                doubtful = sudden | (np.einsum("ij,ij->i", known, descriptors) < 0.35)
+                mixed = known + (~crowded * np.float32(0.5))[:, None] * (descriptors - known)
+                tracks.descriptor[who] = standardised(mixed)[0]
             seen = tracks.id[who]
             self._patches = {n: patch for n, patch in self._patches.items() if n not in seen}
         tracks.flags[who[doubtful]] &= ~np.uint32(Flag.CERTAIN)
@@ -221,35 +221,39 @@ class Linker:
         tracks.sightings[who] += 1
         tracks.unseen[who] = tracks.unheld[who] = 0
 
-    def _follow(self, lost: Array, before: Array, glimpse: Glimpse | None, rows: Records) -> None:
+    def _follow(
+        self, lost: Array, before: Array, thumbnail: Thumbnail | None, rows: Records
+    ) -> None:
         """Keep hold of the largest undetected faces by what still shows of them."""
         tracks = self.tracks
-        if glimpse is None or self.glimpse is None or glimpse.blank or not lost.any():
+        if thumbnail is None or self.thumbnail is None or thumbnail.blank or not lost.any():
             return
         side = sides(before)
         recent = tracks.unheld <= self.hold
-        worthy = np.flatnonzero(lost & recent & (tracks.trust > 0.5) & (side * glimpse.scale >= 8))
+        worthy = np.flatnonzero(
+            lost & recent & (tracks.trust > 0.5) & (side * thumbnail.scale >= 8)
+        )
         patches, self._patches = self._patches, {}
         for row in worthy[np.argsort(-side[worthy])[:_MOST_FOLLOWED]]:
             number = int(tracks.id[row])
-            patch = patches[number] if number in patches else self.glimpse.patch(before[row])
+            patch = patches[number] if number in patches else self.thumbnail.patch(before[row])
             self._patches[number] = patch
-            if (shift := glimpse.find(patch, rows["box"][row])) is not None:
+            if (shift := thumbnail.find(patch, rows["box"][row])) is not None:
                 tracks.centre[row] += shift
                 tracks.velocity[row] *= 0.5
                 tracks.unheld[row] = 0
                 rows["box"][row] = rows["cover"][row] = around(tracks.centre[row], tracks.size[row])
 
-    def _born(self, found: Records, looks: Array | None) -> Tracks:
+    def _born(self, found: Records, descriptors: Array | None) -> TrackTable:
         assert self._new_ids is not None
-        born = Tracks(len(found))
+        born = TrackTable(len(found))
         born.id[:], born.sightings[:] = self._new_ids(len(found)), 1
         born.centre[:], born.size[:] = centres(found["box"]), sizes(found["box"])
         born.offsets[:] = found["landmarks"] - born.centre[:, None]
         born.score[:], born.evidence[:] = found["score"], found["score"] ** 4
         born.flags[:] = found["flags"] & Flag.HAS_LANDMARKS | Flag.CERTAIN
-        if looks is not None:
-            born.look[:] = looks
+        if descriptors is not None:
+            born.descriptor[:] = descriptors
         return born
 
     def _describe(self, rows: Records) -> Records:

@@ -1,15 +1,9 @@
 """Pairing tracks with detections, in time that grows with their number and not its square."""
 
-import math
-from functools import cache
-from itertools import permutations
-
 import numpy as np
 
 from engine_nodes.tracker.boxes import Array
 
-# Few faces are ever contested at once, and SciPy takes longer to import than a short clip to track.
-_MOST_TRIED = 5040
 _GAIN_STEPS = 10_000
 
 
@@ -43,30 +37,15 @@ def assign(rows: Array, columns: Array, costs: Array, worth: float) -> tuple[Arr
         return rows[sure], columns[sure]
     row_names, row_slots = np.unique(rows[contested], return_inverse=True)
     column_names, column_slots = np.unique(columns[contested], return_inverse=True)
-    fewer, more = sorted((len(row_names), len(column_names)))
-    few = fewer < 8 and math.perm(more, fewer) <= _MOST_TRIED
-    pair = _try_each_pairing if few else _solve_pairing
-    down, across = pair(row_slots, column_slots, gains[contested])
+    down, across = _solve_pairing(row_slots, column_slots, gains[contested])
     return (
         np.concatenate([rows[sure], row_names[down]]),
         np.concatenate([columns[sure], column_names[across]]),
     )
 
 
-def _try_each_pairing(rows: Array, columns: Array, gains: Array) -> tuple[Array, Array]:
-    height, width = int(rows.max()) + 1, int(columns.max()) + 1
-    if height > width:
-        across, down = _try_each_pairing(columns, rows, gains)
-        return down, across
-    table = np.zeros((height, width))
-    table[rows, columns] = gains
-    choices, down = _choices(width, height), np.arange(height)
-    across = choices[table[down, choices].sum(axis=1).argmax()]
-    real = table[down, across] > 0
-    return down[real], across[real]
-
-
 def _solve_pairing(rows: Array, columns: Array, gains: Array) -> tuple[Array, Array]:
+    # Faces are seldom contested, and SciPy takes longer to import than a short clip to track.
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
@@ -77,11 +56,6 @@ def _solve_pairing(rows: Array, columns: Array, gains: Array) -> tuple[Array, Ar
     places = np.concatenate([[rows, columns], [alone, alone + width]], axis=1, dtype=np.int32)
     down, across = min_weight_full_bipartite_matching(csr_array((weights, places)), maximize=True)
     return down[across < width], across[across < width]
-
-
-@cache
-def _choices(columns: int, rows: int) -> Array:
-    return np.array(list(permutations(range(columns), rows)))
 
 
 def _best_other(groups: Array, gains: Array) -> Array:

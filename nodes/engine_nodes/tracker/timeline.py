@@ -8,35 +8,39 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine import Flag, Records
+from engine import Flag, Records, Tracks
 from engine_nodes.tracker.boxes import Array, centres, union
-from engine_nodes.tracker.glimpse import Glimpse
-from engine_nodes.tracker.linker import Linker, Moment, Tracks
+from engine_nodes.tracker.linker import Linker, Moment, TrackTable
+from engine_nodes.tracker.thumbnail import Thumbnail
 
 _SETTLING_SECONDS = 1.0  # how long a new track has to earn trust before it is traced back
 
 
 class Timeline:
-    def __init__(self, hold: float, memory: float, new_ids: Callable[[int], Array]) -> None:
+    """It edits a tracker's `tracks`. Records that are not to be shown have the flag WEAK."""
+
+    def __init__(
+        self, tracks: Tracks, hold: float, memory: float, new_ids: Callable[[int], Array]
+    ) -> None:
+        self._rows = tracks
         self.linker = Linker(hold, memory, new_ids)
         self.moments: deque[Moment] = deque()
         self._last: Moment | None = None
-        self._reference: Glimpse | None = None
+        self._reference: Thumbnail | None = None
         self._evidence: dict[int, float] = {}
 
-    def add(
-        self, index: int, time: float, found: Records, glimpse: Glimpse | None, jump: bool = False
-    ) -> None:
-        moment, last = Moment(index, time, found, glimpse, cut=jump), self._last
-        if glimpse and not glimpse.blank:
-            if self._reference and not jump:
-                moment.shift, moment.cut = glimpse.compare(self._reference)
-                moment.cut |= glimpse.picture_size != self._reference.picture_size
-            self._reference = glimpse
+    def add(self, moment: Moment) -> None:
+        last, thumbnail, time = self._last, moment.thumbnail, moment.time
+        moment.cut |= bool(last and time < last.time)
+        if thumbnail and not thumbnail.blank:
+            if self._reference and not moment.cut:
+                moment.shift, moment.cut = thumbnail.compare(self._reference)
+                moment.cut |= thumbnail.picture_size != self._reference.picture_size
+            self._reference = thumbnail
         if moment.cut:
             self.linker.reset()
         dt = max(time - last.time, 1e-3) if last else 1 / 30
-        moment.rows = self.linker.step(moment, dt, moment.shift)
+        self._rows[moment.index] = self.linker.step(moment, dt, moment.shift)
         if self.moments and last:
             self._bridge(moment, last)
             tracks = self.linker.tracks
@@ -44,18 +48,20 @@ class Timeline:
         self.moments.append(moment)
         self._last = moment
 
-    def take(self) -> Records:
-        """The oldest frame's records, which are now final."""
+    def take(self, index: int) -> Records:
+        """This frame's records, which are now final."""
         if len(self.moments) > 1:
             self._trace_back()
-        rows = self.moments.popleft().rows
+        while self.moments and self.moments[0].index <= index:
+            self.moments.popleft()
+        rows = self._rows[index]
         shown: Records = rows.compress(rows["flags"] & Flag.WEAK == 0)
         return shown
 
     def _bridge(self, now: Moment, last: Moment) -> None:
         """Show each face that has just been found again all through its gap."""
-        missed = last.rows[last.rows["flags"] & Flag.BRIDGED != 0]
-        seen = now.rows[now.rows["flags"] & Flag.BRIDGED == 0]
+        missed = self._rows[last.index][self._rows[last.index]["flags"] & Flag.BRIDGED != 0]
+        seen = self._rows[now.index][self._rows[now.index]["flags"] & Flag.BRIDGED == 0]
         ids, in_missed, in_seen = np.intersect1d(missed["id"], seen["id"], return_indices=True)
         errors = seen["box"][in_seen] - missed["box"][in_missed] - np.tile(now.shift, 2)
         gap: list[tuple[Moment, Array, Array]] = []
@@ -64,12 +70,13 @@ class Timeline:
             if not len(open_gaps):
                 break
             began[open_gaps] = moment.time
-            _, slots, rows = np.intersect1d(ids[open_gaps], moment.rows["id"], return_indices=True)
-            bridged = moment.rows["flags"][rows] & Flag.BRIDGED != 0
+            then = self._rows[moment.index]
+            _, slots, rows = np.intersect1d(ids[open_gaps], then["id"], return_indices=True)
+            bridged = then["flags"][rows] & Flag.BRIDGED != 0
             open_gaps = open_gaps[slots[bridged]]
             gap.append((moment, rows[bridged], open_gaps))
         for moment, rows, which in gap:
-            part = moment.rows[rows]
+            part = self._rows[moment.index][rows]
             share = (moment.time - began[which]) / np.maximum(now.time - began[which], 1e-6)
             correction = errors[which] * share[:, None]
             part["box"] += correction
@@ -77,7 +84,7 @@ class Timeline:
             # The face may have made that move at any time in the gap, so both ends are covered.
             part["cover"] = union(union(part["cover"], part["cover"] + errors[which]), part["box"])
             part["flags"] &= ~np.uint32(Flag.WEAK)
-            moment.rows[rows] = part
+            self._rows[moment.index][rows] = part
 
     def _trace_back(self) -> None:
         """Follow new tracks backwards from their first detections, a second's worth at a time."""
@@ -87,7 +94,9 @@ class Timeline:
             return
         span, newest = moments[-1].time - moments[0].time, moments[-1].time
         settled = newest - min(_SETTLING_SECONDS, span / 3)
-        if moments[waiting[0]].time > newest - min(2 * _SETTLING_SECONDS, 2 * span / 3):
+        if self._rows.complete:  # nothing more will be learnt
+            settled = newest
+        elif moments[waiting[0]].time > newest - min(2 * _SETTLING_SECONDS, 2 * span / 3):
             return
         start = max(n for n in waiting if moments[n].time <= settled)
         back = Linker(self.linker.hold, self.linker.memory, None)
@@ -98,17 +107,17 @@ class Timeline:
                 rows = back.step(moment, max(later.time - moment.time, 1e-3), -later.shift)
                 shown = rows["flags"] & Flag.WEAK == 0
                 rows["flags"] &= ~np.uint32(Flag.CERTAIN)
-                moment.rows, back.tracks = (
-                    np.concatenate([moment.rows, rows[shown]]),
+                self._rows[moment.index], back.tracks = (
+                    np.concatenate([self._rows[moment.index], rows[shown]]),
                     back.tracks[shown],
                 )
-            back.glimpse = moment.glimpse
-            born, moment.born = moment.born, Tracks()
+            back.thumbnail = moment.thumbnail
+            born, moment.born = moment.born, TrackTable()
             born.evidence[:] = [self._evidence.get(n, 0) for n in born.id.tolist()]
             if len(born) and number + 1 < len(moments):
-                born.velocity[:] = _backward_velocity(
-                    born, moment, moments[min(number + 3, len(moments) - 1)]
-                )
+                later = moments[min(number + 3, len(moments) - 1)]
+                seconds = later.time - moment.time
+                born.velocity[:] = _backward_velocity(born, self._rows[later.index], seconds)
             back.tracks.extend(born)
             if moment.cut:
                 back.reset()
@@ -116,9 +125,9 @@ class Timeline:
         self._evidence = {n: value for n, value in self._evidence.items() if n in unborn}
 
 
-def _backward_velocity(born: Tracks, birth: Moment, later: Moment) -> Array:
+def _backward_velocity(born: TrackTable, later: Records, seconds: float) -> Array:
     velocity = np.zeros((len(born), 2))
-    _, slots, rows = np.intersect1d(born.id, later.rows["id"], return_indices=True)
-    moved = born.centre[slots] - centres(later.rows["box"][rows])
-    velocity[slots] = moved / max(later.time - birth.time, 1e-3)
+    _, slots, rows = np.intersect1d(born.id, later["id"], return_indices=True)
+    moved = born.centre[slots] - centres(later["box"][rows])
+    velocity[slots] = moved / max(seconds, 1e-3)
     return velocity

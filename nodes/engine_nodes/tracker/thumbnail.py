@@ -1,14 +1,17 @@
 """What a small grey copy of a frame tells the tracker: cuts, camera moves and how faces look."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from engine import ComputeProgram, Picture, Texture, context
 from engine_nodes.tracker.boxes import Array, centres, sides, sizes
 
-_LOOK_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)[:, None]
-LOOK_SAMPLES = len(_LOOK_OFFSETS) ** 2
+_OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)[:, None]
+DESCRIPTOR_SAMPLES = len(_OFFSETS) ** 2
+_SIDE = 384
 _OUTLINE = 64
 _BLOCK = 16
 _PATCH, _SEARCH = 20, 7
@@ -18,7 +21,7 @@ _PATCH_WEIGHTS = np.outer(*[np.hanning(_PATCH + 6)[3:-3]] * 2).astype(np.float32
 _PATCH_WEIGHTS /= _PATCH_WEIGHTS.sum()
 
 
-class Glimpse:
+class Thumbnail:
     def __init__(self, pixels: Array, picture_size: tuple[int, int]) -> None:
         self.pixels, self.picture_size = pixels, picture_size
         self.scale = pixels.shape[1] / picture_size[0]
@@ -40,42 +43,42 @@ class Glimpse:
         return grid
 
     @cached_property
-    def _outline(self) -> Array:
+    def outline(self) -> Array:
         size = np.array(self.picture_size)
         return self._smooth_grid(size / 2, size, _OUTLINE)
 
     @cached_property
-    def _spectrum(self) -> Array:
-        return np.fft.rfft2((self._outline - self._outline.mean()) * _TAPER)
+    def spectrum(self) -> Array:
+        return np.fft.rfft2((self.outline - self.outline.mean()) * _TAPER)
 
     @cached_property
     def blank(self) -> bool:
         """A blackout or a flash, which says nothing about what comes after it."""
-        return bool(self._outline.std() < 2)
+        return bool(self.outline.std() < 2)
 
-    def compare(self, earlier: "Glimpse") -> tuple[Array, bool]:
+    def compare(self, earlier: "Thumbnail") -> tuple[Array, bool]:
         """How far the whole picture has moved, and whether it is another shot."""
-        unmoved = _matching_share(self._outline, earlier._outline)
+        unmoved = _matching_share(self.outline, earlier.outline)
         if unmoved > 0.9:
             return np.zeros(2), False
-        cross = self._spectrum * earlier._spectrum.conj()
+        cross = self.spectrum * earlier.spectrum.conj()
         peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-3))
         peak = np.array(np.unravel_index(peaks.argmax(), peaks.shape))
         down, across = (peak + _OUTLINE // 2) % _OUTLINE - _OUTLINE // 2
         moved = 0.0
         if max(abs(down), abs(across)) > 1:  # less is left to each track's own velocity
-            moved = _matching_share(
-                self._outline, np.roll(earlier._outline, (down, across), (0, 1))
-            )
+            moved = _matching_share(self.outline, np.roll(earlier.outline, (down, across), (0, 1)))
         shift = np.array([across, down]) * self.picture_size / _OUTLINE
         return shift * (moved > max(unmoved, 0.3)), max(moved, unmoved) < 0.2
 
-    def looks(self, boxes: Array) -> Array:
-        """A unit vector for each box. The product of two says how alike they look."""
+    def descriptors(self, boxes: Array) -> Array:
+        """A unit vector for each box. The product of two says how alike they are."""
         (x, y), (width, height) = centres(boxes).T, sizes(boxes).T
-        columns, rows = self._places(x + width * _LOOK_OFFSETS, y + height * _LOOK_OFFSETS)
+        columns, rows = self._places(x + width * _OFFSETS, y + height * _OFFSETS)
         grids = self.pixels.take(rows[:, None] * self.pixels.shape[1] + columns)
-        return standardised(grids.reshape(LOOK_SAMPLES, -1).T.astype(np.float32, order="C"))[0]
+        return standardised(grids.reshape(DESCRIPTOR_SAMPLES, -1).T.astype(np.float32, order="C"))[
+            0
+        ]
 
     def patch(self, box: Array, margin: int = 0) -> Array:
         span = _PATCH_SPAN * sides(box) * (_PATCH + 2 * margin) / _PATCH
@@ -103,6 +106,20 @@ class Glimpse:
         patch += 0.15 * change * (np.abs(change) < 1.5 * tolerance)
         shift: Array = (np.array([across, down]) - _SEARCH) * _PATCH_SPAN * sides(near) / _PATCH
         return shift
+
+
+class Shrinker:
+    def __init__(self) -> None:
+        self._shrink = ComputeProgram("engine/face/thumbnail.comp")
+        self._small = Texture(1, 1, "r8")
+
+    def start(self, picture: Picture) -> Callable[[], Thumbnail]:
+        """Set the GPU going. What is returned waits for it."""
+        shrink = max(max(picture.size) / _SIDE, 1)
+        self._small.resize(*(max(round(side / shrink), 1) for side in picture.size))
+        self._shrink.run(*self._small.size, picture=picture.texture, small=self._small)
+        context().flush()
+        return lambda: Thumbnail(self._small.read(), picture.size)
 
 
 def standardised(rows: Array) -> tuple[Array, Array]:

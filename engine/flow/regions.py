@@ -1,12 +1,11 @@
-"""Detections: an append buffer on the GPU, read to the host only when something asks."""
+"""Regions: an append buffer on the GPU, read to the host only when something asks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from engine import limits
 from engine.errors import EngineError
@@ -26,6 +25,7 @@ RECORD = np.dtype(
     ]
 )
 """`struct Detection` of shaders/detections.glsl."""
+_COLUMNS = list(RECORD.names or ())
 Records = NDArray[Any]
 Point = tuple[float, float]
 
@@ -85,44 +85,50 @@ def to_faces(records: Records) -> list[Face]:
     ]
 
 
-class Detections:
-    def __init__(self) -> None:
-        self.refines: Detections | None = None
-        """The detections that these improve on, and so replace in `--detections`."""
+def make_records(boxes: ArrayLike, **columns: ArrayLike) -> Records:
+    """Records for boxes of x1, y1, x2, y2. A column that `RECORD` lacks is added to them."""
+    boxes = np.reshape(np.asarray(boxes, np.float32), (-1, 4))
+    values = {name: np.asarray(column) for name, column in columns.items()}
+    added = [(name, v.dtype, v.shape[1:]) for name, v in values.items() if name not in _COLUMNS]
+    records = np.zeros(len(boxes), RECORD.descr + added)
+    records["box"] = records["cover"] = boxes
+    records["score"], records["flags"] = 1, Flag.HAS_LANDMARKS * ("landmarks" in columns)
+    for name, column in values.items():
+        records[name] = column if len(boxes) else 0
+    return records
+
+
+def without_added_columns(records: Records) -> Records:
+    return records if records.dtype == RECORD else records[_COLUMNS].astype(RECORD)
+
+
+class Regions:
+    """What one sensor found in one frame. The nodes below it only read this."""
+
+    def __init__(self, sensor: Any) -> None:
+        self.sensor = sensor
         self.buffer = AppendBuffer(RECORD, limits.DETECTIONS)
-        self.tracked = False
-        """They have ids already, so a tracker passes them on as they are."""
         self.selected: int | None = None
         """The id of the face that the user clicked."""
-        self.spared: dict[object, list[int]] = {}
-        """The ids that each mask shows. A tracker watches these for a change of person."""
-        self.wants_weak = False
-        """Set by a tracker, which can use detections under the threshold."""
-        self.scout: Callable[[Picture], Callable[[], Records]] | None = None
-        """Set by a provider that can start on a picture still to come. The result waits for it."""
         self._last_count = 0
         self._stamp: tuple[Picture, int] | None = None
         self._records: Records | None = np.zeros(0, RECORD)
         self._faces: list[Face] | None = None
 
-    @property
-    def spared_ids(self) -> list[int]:
-        return [number for numbers in self.spared.values() for number in numbers]
-
-    def written_for(self, picture: Picture) -> None:
-        """Say that shaders have filled the buffer with this picture's detections."""
-        self._stamp = (picture, picture.serial)
-        self._records = self._faces = None
-
-    def write(self, records: Records, picture: Picture) -> None:
-        """Fill the buffer from the host. Weak records come last."""
-        if len(records) > self.buffer.capacity:
-            raise _too_many()
-        strong = np.count_nonzero(records["flags"] & Flag.WEAK == 0)
-        header = np.array([strong, len(records), 0, 0], np.uint32)
-        self.buffer.write(np.frombuffer(header.tobytes() + records.tobytes(), np.uint8))
-        self.written_for(picture)
-        self._records = records
+    def publish(self, picture: Picture, records: Records | None) -> None:
+        """Take this picture's records. None says that shaders have filled the buffer."""
+        if records is not None:
+            if not set(_COLUMNS) <= set(getattr(records, "dtype", np.dtype(float)).names or ()):
+                raise EngineError("detections are records; make them with make_records(boxes)")
+            if len(records) > self.buffer.capacity:
+                raise _too_many()
+            weak = records["flags"] & Flag.WEAK != 0
+            if (weak[:-1] > weak[1:]).any():  # shaders read only as far as the first weak one
+                records = records[np.argsort(weak, kind="stable")]
+            plain = without_added_columns(records)
+            header = np.array([len(weak) - weak.sum(), len(weak), 0, 0], np.uint32)
+            self.buffer.write(np.frombuffer(header.tobytes() + plain.tobytes(), np.uint8))
+        self._stamp, self._records, self._faces = (picture, picture.serial), records, None
 
     def belong_to(self, picture: Picture) -> bool:
         return self._stamp == (picture, picture.serial)

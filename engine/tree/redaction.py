@@ -1,0 +1,116 @@
+"""Redacting, the second phase of a frame. This is the one thing that keeps hidden faces hidden."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from engine.flow.picture import Picture
+from engine.flow.regions import Regions
+from engine.gpu.textures import Texture
+from engine.tree.node import Node, sources_of
+from engine.tree.sensor import regions_above
+
+
+class Mask(Node):
+    """Hides part of its picture before any node draws. Subclass it and write `cover`."""
+
+    uses_detections: ClassVar[bool] = True
+
+    def cover(self, target: Texture) -> None:
+        """Paint over what is to be hidden. If it runs twice in a frame, paint the same area."""
+        raise NotImplementedError("a Mask needs a cover method")
+
+    @property
+    def detections(self) -> Regions:
+        return regions_above(self)
+
+
+class Lapse(NamedTuple):
+    reason: str
+    passing: bool = False
+    """The next frame mends it."""
+
+
+@dataclass
+class _Duty:
+    path: str
+    source: object = None
+    """Once it has run: the main picture, or the further source whose picture it masks."""
+
+
+class Redaction:
+    """Every mask that a tree has ever had. Only a mask's own `enabled: false` excuses it."""
+
+    def __init__(self) -> None:
+        self._duties: dict[Mask, _Duty] = {}
+        self._arrivals: dict[Mask, _Duty] = {}
+
+    def note(self, node: Node) -> None:
+        if isinstance(node, Mask):
+            self._arrivals[node] = _Duty(node.path)
+
+    def begin_frame(self) -> None:
+        """A mask that came and went between two frames, as in a failed reload, never counted."""
+        self._arrivals = {m: duty for m, duty in self._arrivals.items() if not m.node_state.freed}
+
+    def run(self, root: Node, pictures: Iterable[Picture]) -> Lapse | None:
+        """Make each picture's safe copy. If a mask has not done its part, say so."""
+        self._duties, self._arrivals = self._arrivals | self._duties, {}
+        due = self._due(root)
+        stamping = {picture: list[Mask]() for picture in pictures}
+        for mask in due:
+            if mask.parent is not None and mask.parent.node_state.live:
+                root.tree.wake(mask)  # one that was switched on just now cannot wait a frame
+            if mask.node_state.live:
+                stamping.setdefault(mask.picture, []).append(mask)
+        for picture, masks in stamping.items():
+            picture.redact([partial(root.tree.call_hook, m, "render", m.cover) for m in masks])
+        lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]
+        if lapses:
+            return min(lapses, key=lambda lapse: lapse.passing)
+        if due and not stamping.get(root.tree.picture):
+            return Lapse(f"{due[0].path} masks a second source, and not the picture that is shown")
+        return None
+
+    def _lapse_of(self, mask: Mask, root: Node) -> Lapse | None:
+        duty = self._duties[mask]
+        if mask.node_state.live:
+            duty.source = duty.source or _source_of(mask)
+            moved = duty.source is not _source_of(mask)
+            return Lapse(f"{mask.path} was moved to another picture") if moved else None
+        if not _is_below(mask, root):
+            return Lapse(f"{mask.name} was removed; to show faces, switch it off first")
+        if all(node.enabled for node in mask.ancestors()):
+            return Lapse(f"{mask.path} has yet to start", passing=True)
+        return Lapse(f"{mask.path} is not running; to show faces, switch off the mask itself")
+
+    @property
+    def active(self) -> bool:
+        return any(mask.enabled for mask in self._duties)
+
+    def _due(self, root: Node) -> list[Mask]:
+        """In tree order. A restart may make a mask again, and the new one takes over."""
+        present = {mask.path: mask for mask in self._duties if _is_below(mask, root)}
+        for path, mask in present.items():
+            self._duties[mask].path = path
+        for mask, duty in list(self._duties.items()):
+            if mask.node_state.freed and (duty.path in present or not mask.enabled):
+                del self._duties[mask]
+        due = [mask for mask in self._duties if mask.enabled]
+        return sorted(due, key=_place) if len(due) > 1 else due
+
+
+def _is_below(node: Node, root: Node) -> bool:
+    return not node.node_state.freed and root in (node, *node.ancestors())
+
+
+def _source_of(mask: Mask) -> object:
+    """A further source makes a new picture each time that it starts, so it stands for them."""
+    if mask.picture is mask.tree.picture:
+        return mask.picture
+    return next(node for node in sources_of(mask, Picture) if Picture in node.node_state.provided)
+
+
+def _place(node: Node) -> list[int]:
+    return [n.parent.children.index(n) for n in (node, *node.ancestors()) if n.parent][::-1]
