@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from common import row
-from engine import Run, Tree, context
+from engine import Run, context
 from engine.document.document import Document
 from engine.preview.session import Session
 from engine.run import clocks

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from common import looped_video, row, street
-from engine import Run, Tree, context, live_objects
+from engine import Run, context, live_objects
 from engine.document.document import Document
 from engine.gpu.api import gl
 from engine.preview.session import Session

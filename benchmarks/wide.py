@@ -16,7 +16,6 @@ from engine.batch.batch import Batch
 from engine.batch.plan import plan_jobs
 from engine.batch.progress import ProgressDisplay
 from engine.document.loader import find_scene
-from engine.gpu.tuning import SOFTWARE
 from engine.inference.cuda import cuda_problem
 from engine.media.encoders import Encoding
 from engine.run import clocks

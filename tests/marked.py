@@ -59,7 +59,9 @@ class Copier(Fallible, Node):
         self.check("update")
 
     def render(self):
-        taken = self.picture.snapshot() if self.way == "snapshot" else getattr(self.picture, self.way)
+        taken = (
+            self.picture.snapshot() if self.way == "snapshot" else getattr(self.picture, self.way)
+        )
         canvas = self.tree.picture.canvas
         pixels, mirrored = canvas.read(), taken.read()[:, ::-1]
         half = min(len(pixels), len(mirrored)) // 2

@@ -1,14 +1,13 @@
 """NumPy pictures through `Tree.process`, however they lie in memory."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 import pytest
 from PIL import Image
-from concurrent.futures import ThreadPoolExecutor
-from engine import Buffer
 
-from engine import EngineError, Node, Texture, Tree, context
+from engine import Buffer, EngineError, Node, Texture, Tree, context
 from engine.gpu import transfer
 from engine.gpu.tuning import HARDWARE
 from engine.host_copy import copy_quickly

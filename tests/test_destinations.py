@@ -17,9 +17,9 @@ import pytest
 from PIL import Image
 
 from desktop import until
-from engine.document.document import Document
-from engine import Run, EngineError, Node, Tree, load_scene
+from engine import EngineError, Node, Run, Tree
 from engine.destination import Destination
+from engine.document.document import Document
 from engine.preview import session
 from engine.run.clocks import WallClock
 from engine.run.outputs import Recording

@@ -204,6 +204,16 @@ def test_stickers_follow_anchor_roll_and_scale(tmp_path, anchor, centre):
     )
 
 
+@pytest.mark.parametrize("anchor", ["eyes", "nose", "mouth", "head"])
+@pytest.mark.parametrize("face", [tilted_face, lambda: given([100, 60, 180, 160])])
+def test_stickers_and_followers_agree_on_each_anchor(tmp_path, anchor, face):
+    Image.new("RGB", (10, 10), "white").save(tmp_path / "dot.png")
+    sticker = StickerNode(textures=[tmp_path / "dot.png"], anchor=anchor, scale=0.2)
+    follower = nested(FaceFollowerNode(anchor=anchor), SpriteNode(size=(20, 20)))
+    places = np.array([bounds(drawn(nested(face(), each))) for each in (sticker, follower)])
+    np.testing.assert_allclose(*(places[:, :2] + places[:, 2:] / 2), atol=1)
+
+
 def test_each_id_keeps_its_sprite_and_label(tmp_path):
     for color in ("red", "lime"):
         Image.new("RGB", (8, 8), color).save(tmp_path / f"{color}.png")

@@ -127,6 +127,17 @@ def test_the_index_of_examples_matches_the_folder():
     assert sorted(listed) == sorted(path.parent.name for path in ROOT.glob("examples/*/scene.yaml"))
 
 
+def test_own_mask(models):
+    picture, faces = play(ROOT / "examples/own_mask", SAMPLE)
+    middles = [picture[round(face.center[1]), round(face.center[0])].tolist() for face in faces]
+    assert middles == [[255, 209, 51]] * 3
+
+
+def test_own_sensor(models):
+    _, [face] = play(ROOT / "examples/own_sensor", SAMPLE)
+    assert (face.id, round(face.center[0] / 640)) == (1, 1)
+
+
 def test_particles():
     picture, _ = play(ROOT / "examples/particles", frames=20)
     assert picture[400:, 540:740].mean() > 20

@@ -10,15 +10,14 @@ import pytest
 import yaml
 from PIL import Image
 
-from engine import EngineError, Mask, Node, Run, Sensor, Tree
+from engine import EngineError, Mask, Node, Run, Tree
 from engine.document.document import Document
 from engine.flow.readout import Readout
 from engine.preview.session import Session
 from engine.run.clocks import WallClock
 from engine.run.detections_output import detections_to
 from engine.tree.sensor import sensor_above
-from engine_nodes.mask import FaceMaskNode
-from helpers import ROOT, Given, command, engine, nested, noise, records, scene_with, write
+from helpers import command, engine, nested, noise, scene_with, write
 from marked import CHANNELS, Copier, Eraser, Finder, marked, with_marks
 from test_masks import masked
 from toy_models import picture_copier
@@ -152,7 +151,10 @@ INSET = "name: Inset, type: SourceNode, source: sample"
         (f"{{{DETECTOR}}}, {MASK}", "it gets no detections"),
         (f"{{type: FaceTrackerNode, children: [{MASK}]}}", "it gets no detections"),
         (f"{{{DETECTOR}, enabled: no, children: [{MASK}]}}", "/Source/D is switched off"),
-        (f"{{{DETECTOR}, enabled: no}}, {{type: FaceMaskNode, detections_from: ../D}}", "D is switched"),
+        (
+            f"{{{DETECTOR}, enabled: no}}, {{type: FaceMaskNode, detections_from: ../D}}",
+            "D is switched",
+        ),
         (f"{{type: FaceTrackerNode, detections_from: ../D}}, {{{DETECTOR}}}", "must be earlier"),
         (f"{{{DETECTOR}, children: [{{{INSET}, children: [{MASK}]}}]}}", "of another picture"),
         (f"{{{INSET}, children: [{{{DETECTOR}, children: [{MASK}]}}]}}", "masks a second source"),
@@ -197,7 +199,11 @@ def random_scene(rng):
     inset = {"type": "SourceNode", "source": "blue.png"}
     inset["children"] = [script("Copier"), *among_drawers(hider("blue"))]
     others = rng.sample([hider("green"), inset], rng.randrange(3))
-    return {"type": "SourceNode", "source": "sample", "children": among_drawers(hider("red"), *others)}
+    return {
+        "type": "SourceNode",
+        "source": "sample",
+        "children": among_drawers(hider("red"), *others),
+    }
 
 
 def meddle(rng, tree, session):
@@ -272,7 +278,10 @@ def test_no_marked_pixel_reaches_any_output(seed, props):
         duties = {node: sought(node) for node in tree.root.walk() if isinstance(node, Mask)}
         readout, lit = Readout(sink, (48, 48), overlap=False), []
         for _ in range(14):
-            places = {"red": (rng.randrange(16), rng.randrange(16)), "green": (40, rng.randrange(16))}
+            places = {
+                "red": (rng.randrange(16), rng.randrange(16)),
+                "green": (40, rng.randrange(16)),
+            }
             faces = with_marks(SIZE, **{c: at for c, at in places.items() if c in duties.values()})
             image = tree.process(faces).image
             readout.send(tree.picture, tree.picture.frame)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine import Run, EngineError, Tree, live_objects, load_scene
+from engine import EngineError, Run, live_objects, load_scene
 from engine.document.document import Document
 from engine.preview import reload
 from engine.preview.session import Session

@@ -3,11 +3,10 @@
 import json
 from contextlib import closing
 
-import numpy as np
 import pytest
 from PIL import Image
 
-from engine import EngineError, Flag, Node, Run, Sensor, Tracks, Tree, load_scene, make_records
+from engine import EngineError, Flag, Node, Run, Sensor, Tracks, Tree, make_records
 from engine.flow.picture import device_wants
 from engine.media.feeds import FileFeed
 from engine.media.sources import open_reader
@@ -17,7 +16,7 @@ from engine_nodes.mask import FaceMaskNode
 from engine_nodes.model import ModelNode
 from engine_nodes.source import SourceNode
 from engine_nodes.tracker import FaceTrackerNode
-from helpers import SOLID, Given, command, lines, make_video, nested, noise, records, texture, write
+from helpers import Given, command, lines, make_video, nested, noise, records, texture, write
 from marked import Finder, with_marks
 from toy_models import picture_copier
 
@@ -102,7 +101,10 @@ def test_a_second_source_is_read_ahead_on_every_pass(late, rate, tmp_path):
 
 
 def late_box_is_traced_to_the_start(video, count, first, box, folder):
-    found = [{"source": video.name, "frame": n, "faces": [{"box": box}] * (n >= first)} for n in range(count)]
+    found = [
+        {"source": video.name, "frame": n, "faces": [{"box": box}] * (n >= first)}
+        for n in range(count)
+    ]
     playback = write(folder / "in.jsonl", "\n".join(map(json.dumps, found)))
     settings = ("--set", f"Detector.playback={playback}", "--detections", folder / "out.jsonl")
     command("render", "anonymize", video, "-o", folder / "out.mp4", *settings)
@@ -128,7 +130,11 @@ def test_tracks_are_sought_edited_saved_and_loaded(late, tmp_path):
         run.play(clock := FrameClock(), [], 1)
         kept.tracks.keep = True
         run.play(clock, [], 14)
-        assert (kept.tracks.indices, len(kept.tracks[9]), len(kept.tracks[10])) == ([*range(1, 15)], 0, 1)
+        assert (kept.tracks.indices, len(kept.tracks[9]), len(kept.tracks[10])) == (
+            [*range(1, 15)],
+            0,
+            1,
+        )
         kept.tracks[5] = make_records([[1, 2, 13, 14], [50, 30, 70, 50]], score=[0.5, 1])
         run.feed.seek(4 / 25)
         run.play(clock, [], 3)
@@ -141,7 +147,7 @@ def test_tracks_are_sought_edited_saved_and_loaded(late, tmp_path):
     loaded = Tracks.load(tmp_path / "t.jsonl")
     with closing(open_reader(late, device_wants())) as reader:
         for frame in list(reader.frames())[1:15]:
-            assert loaded.find(frame).tolist() == kept.tracks[frame.index].tolist()
+            assert np.array_equal(loaded.find(frame), kept.tracks[frame.index])
 
 
 def test_a_sensor_adds_columns_of_its_own():

@@ -14,9 +14,9 @@ from engine.preview.live import LiveScene
 from engine.preview.reload import Reloader
 from engine.run.clocks import WallClock
 from engine.run.outputs import Recording, save_screenshot
-from engine.tree.node import Node
-from engine.run.source import main_source
 from engine.run.run import Run
+from engine.run.source import main_source
+from engine.tree.node import Node
 
 log = logging.getLogger("engine")
 
