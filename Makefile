@@ -11,7 +11,7 @@ run: .venv/run-ready
 
 test: lint
 	@scripts/system-packages.sh test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .
