@@ -20,6 +20,14 @@ class Family:
     """If set, the model runs at any multiple of this, and so at the frame's own size and aspect."""
 
 
+BUILTIN = Family(
+    "Facestage",
+    outputs=("faces_8", "faces_16", "faces_32"),
+    decoder="engine/face/builtin.glsl",
+    format=TensorFormat(),
+    anchor_outputs=3,
+    stride=32,
+)
 ULTRAFACE = Family(
     "UltraFace",
     outputs=("scores", "boxes"),

@@ -15,7 +15,7 @@ from engine import (
     load_model,
 )
 from engine_nodes.detector.pipeline import Detector, Thresholds
-from engine_nodes.families import MODELS, ULTRAFACE, YUNET, Family
+from engine_nodes.families import BUILTIN, MODELS, ULTRAFACE, YUNET, Family
 
 _WEAK_THRESHOLD = 0.1
 
@@ -55,7 +55,7 @@ class FaceDetectorNode(Sensor):
         None, restart=True, doc="A `--detections` file to play back in place of the model."
     )
 
-    families: ClassVar[tuple[Family, ...]] = (ULTRAFACE, YUNET)
+    families: ClassVar[tuple[Family, ...]] = (BUILTIN, ULTRAFACE, YUNET)
     """A subclass lists its own here. A model belongs to the first whose outputs it has."""
 
     def start(self) -> None:
