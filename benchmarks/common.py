@@ -21,7 +21,7 @@ import psutil
 from engine import Tree, context, load_scene
 from engine.flow.picture import device_wants
 from engine.media.sources import open_reader
-from engine_nodes.families import MODELS
+from engine_nodes.families import MODELS, model_file
 
 
 def timed(*functions, runs=600, rounds=6):
@@ -76,7 +76,7 @@ def row(*cells):
 
 
 def model_path(name):
-    return MODELS[name].fetch() if name in MODELS else Path(os.environ["ENGINE_MODEL_DIR"]) / name
+    return model_file(name) if name in MODELS else Path(os.environ["ENGINE_MODEL_DIR"]) / name
 
 
 def data_path(name):

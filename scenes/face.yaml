@@ -7,7 +7,8 @@ root:
   children:
     - name: Detector
       type: FaceDetectorNode
-      model: ultraface-320
+      model: builtin
+      max_size: 320  # quick with no GPU; raise it for far faces, or 0 for full size
       backend: auto
       threshold: 0.7
       children:

@@ -7,7 +7,7 @@ root:
   children:
     - name: Detector
       type: FaceDetectorNode
-      model: yunet
+      model: builtin
       max_size: 640
       children:
         - name: Tracker

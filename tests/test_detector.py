@@ -358,6 +358,6 @@ def test_some_look_answers_for_every_face(standard):
 
 @pytest.mark.parametrize("model", ["ultraface-320", "ultraface-640", "yunet"])
 def test_the_sample_has_three_clear_faces(models, model):
-    _, faces = play("face", {"Source.source": "sample", "Detector.model": model}, 5)
+    _, faces = play("ultraface", {"Source.source": "sample", "Detector.model": model}, 5)
     assert len(faces) == 3
     assert min(face.score for face in faces) > 0.9

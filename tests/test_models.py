@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,21 +13,22 @@ import pytest
 
 from engine import EngineError, HubModel, Tree, load_model
 from engine_nodes.detector import FaceDetectorNode
+from engine_nodes.families import MODELS
 from helpers import engine
 from toy_models import Graph
 
 CONTENT = bytes(range(256)) * 400
-MODEL = HubModel("someone/model", "model.onnx", hashlib.sha256(CONTENT).hexdigest())
+REVISION = "a" * 40
+MODEL = HubModel("someone/model", "model.onnx", hashlib.sha256(CONTENT).hexdigest(), REVISION)
+ADDRESS = f"/someone/model/resolve/{REVISION}/model.onnx"
 
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append((self.command, self.path, dict(self.headers)))
-        found = (
-            self.path == "/someone/model/resolve/main/model.onnx" and self.server.body is not None
-        )
+        found = self.path == ADDRESS and self.server.body is not None
         self.send_response(200 if found else 404)
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", REVISION)
         self.send_header("ETag", '"abc"')
         self.send_header("Content-Length", str(len(CONTENT) * found))
         self.end_headers()
@@ -70,7 +72,7 @@ def fetch():
 def test_a_model_is_downloaded_once_and_again_if_damaged(hub, tmp_path):
     fetch()
     assert MODEL.cached.read_bytes() == CONTENT
-    assert {path for _, path, _ in hub.requests} == {"/someone/model/resolve/main/model.onnx"}
+    assert {path for _, path, _ in hub.requests} == {ADDRESS}
     assert not [
         headers
         for *_, headers in hub.requests
@@ -110,12 +112,22 @@ def test_a_bad_download_says_where_to_get_the_file(hub, body, cause):
 
 def test_offline_the_command_gives_the_address(hub):
     output = engine(
-        "play", "face", "--headless", "--source", "sample", status=1, env={"HF_HUB_OFFLINE": "1"}
+        "play",
+        "ultraface",
+        "--headless",
+        "--source",
+        "sample",
+        status=1,
+        env={"HF_HUB_OFFLINE": "1"},
     )
-    assert (
-        "https://huggingface.co/onnxmodelzoo/version-RFB-320/resolve/main/version-RFB-320.onnx"
-        in output
-    )
+    assert "https://huggingface.co/onnxmodelzoo/version-RFB-320/resolve/6fd293d22b" in output
+
+
+def test_each_named_model_is_in_the_package_or_pinned():
+    bundled = [model for model in MODELS.values() if isinstance(model, Path)]
+    assert 0 < sum(path.stat().st_size for path in bundled) < 8_000_000
+    for model in MODELS.values():
+        assert model in bundled or re.fullmatch("[0-9a-f]{40}", model.revision)
 
 
 def test_the_model_folder_comes_first_and_is_checked(hub, tmp_path, monkeypatch):
@@ -140,7 +152,7 @@ def test_wrong_model_files(spotter, tmp_path):
     graph = Graph((1, 3, 8, 8))
     graph.save(path, graph.op("Relu", "x"))
     with (
-        pytest.raises(EngineError, match="is not a UltraFace or YuNet model"),
+        pytest.raises(EngineError, match="is of no known family"),
         Tree(FaceDetectorNode(model=path)) as tree,
     ):
         tree.start()

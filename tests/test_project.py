@@ -94,7 +94,7 @@ def test_the_wheel_and_a_plugin_work_from_any_folder(spotter, tmp_path):
     assert "ClockNode" in run("engine", "nodes")
 
 
-def test_new_makes_a_working_project_and_overwrites_nothing(models, tmp_path, bare):
+def test_new_makes_a_working_project_and_overwrites_nothing(tmp_path, bare):
     engine("new", tmp_path / "my project")
     assert "no problems" in engine("check", tmp_path / "my project/scene.yaml")
     picture, faces = play(tmp_path / "my project", SAMPLE, 5)
@@ -144,7 +144,7 @@ def test_particles():
     assert not picture[:100].any()
 
 
-def test_the_game_can_be_won(models):
+def test_the_game_can_be_won():
     with Run(
         load_scene(ROOT / "examples/game", SAMPLE | {"Timer.wait": 0.04, "Game.fall_speed": 1500})
     ) as run:
@@ -152,7 +152,7 @@ def test_the_game_can_be_won(models):
         assert int(run.tree.root.get_node("%Score").text) > 0
 
 
-def test_the_face_shader(models, bare):
+def test_the_face_shader(bare):
     picture, _ = play(ROOT / "examples/face_shader", SAMPLE, 5)
     assert difference(picture[300:450, 520:660], bare[300:450, 520:660]) > 10
     assert difference(picture[:100], bare[:100]) == 0
@@ -175,7 +175,7 @@ def code_blocks(page):
     )
 
 
-def test_the_tutorial_works_at_each_step(models, tmp_path, bare, monkeypatch):
+def test_the_tutorial_works_at_each_step(tmp_path, bare, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pictures = [bare]
     for _, name, code in code_blocks("tutorial.md"):

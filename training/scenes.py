@@ -40,7 +40,7 @@ class _Patches(NamedTuple):
     origin: Tensor
     occluder: Tensor
     filling: Tensor
-    """The occluder's colour, its share, and the shift to the part of the photo that fills the rest."""
+    """The occluder's colour, its share, and the shift to the piece of photo that fills the rest."""
     shadow: Tensor
     light: Tensor
     """The gain in the shadow, the gain of each channel, gamma and saturation."""

@@ -11,7 +11,9 @@ from torch.nn import functional
 from training.labels import Array, overlaps, read_photo
 from training.network import STRIDES, Detector, cells, decode_boxes
 
-_LEAST_LOGIT, _OVERLAP = -2.5, 0.3
+_LEAST_LOGIT, _OVERLAP = -3.0, 0.3
+# False boxes a photo above a score. These are YuNet's, so thresholds carry over between the two.
+_FALSE_RATES = {0.5: 2, 0.1: 50}
 
 
 @torch.no_grad()
@@ -30,29 +32,39 @@ def detect(network: Detector, rgb: Array) -> tuple[Array, Array]:
     return boxes[kept], logits[kept]
 
 
-def _judged(network: Detector, photos: list[Path], faces: Array) -> Iterator[tuple[float, bool]]:
+def _judged(network: Detector, photos: list[Path], faces: Array) -> Iterator[Array]:
+    """For each box: its logit, and whether it is counted, is right, and is far from any face."""
     for number, photo in enumerate(photos):
         truth, taken = faces[faces["photo"] == number], set()
         for box, logit in zip(*detect(network, read_photo(photo)), strict=True):
             overlap = np.append(overlaps(box, truth["box"]), 0.5)  # the last stands for no face
             best = int(overlap.argmax())
-            if best == len(truth) or not truth["ignored"][best]:
-                yield logit, best < len(truth) and best not in taken
+            hit = best < len(truth)
+            counted = not (hit and truth["ignored"][best])
+            false = overlap[:-1].max(initial=0) < _OVERLAP
+            yield np.array([logit, counted, hit and best not in taken, false])
             taken.add(best)
+
+
+def calibration(false_logits: Array, photos: int) -> tuple[float, float]:
+    """The slope and the offset that give each of `_FALSE_RATES`' scores its rate of false boxes.
+
+    Too few false boxes to tell leave the scores as they are.
+    """
+    ranked = np.sort(false_logits)[::-1]
+    ranks = [rate * photos for rate in _FALSE_RATES.values()]
+    if max(ranks) >= len(ranked) or np.ptp(ranked[ranks]) == 0:
+        return 1.0, 0.0
+    slope, offset = np.polyfit(ranked[ranks], [np.log(s / (1 - s)) for s in _FALSE_RATES], 1)
+    return round(float(slope), 2), round(float(offset), 2)
 
 
 def validate(
     network: Detector, photos: list[Path], faces: Array
 ) -> tuple[float, tuple[float, float]]:
-    """Average precision, and the slope and offset that make a score the chance of a face."""
-    ranked = sorted(_judged(network, photos, faces), reverse=True)
-    logits, right = np.array(ranked).reshape(-1, 2).T
+    """Average precision, and the calibration."""
+    logits, counted, right, false = np.reshape([*_judged(network, photos, faces)], (-1, 4)).T
+    right = right[counted > 0][np.argsort(-logits[counted > 0])]
     precision = np.maximum.accumulate((right.cumsum() / np.arange(1, len(right) + 1))[::-1])[::-1]
     average = float(precision @ right / np.count_nonzero(~faces["ignored"]))
-    # Platt's scaling, by Newton's method. A weak pull to no change keeps a small set sane.
-    inputs, line = np.column_stack([logits, np.ones_like(logits)]), np.array([1.0, 0.0])
-    for _ in range(20):
-        chance = 1 / (1 + np.exp(-inputs @ line))
-        curvature = (inputs.T * chance * (1 - chance)) @ inputs + np.eye(2)
-        line -= np.linalg.solve(curvature, inputs.T @ (chance - right) + line - (1, 0))
-    return average, (float(line[0]), float(line[1]))
+    return average, calibration(logits[false > 0], len(photos))

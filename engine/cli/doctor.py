@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 import typer
@@ -52,6 +53,12 @@ def _models() -> Iterator[Finding]:
 
     for entry in entry_points(group=MODELS_ENTRY_POINT_GROUP):
         for name, model in entry.load().items():
+            if isinstance(model, Path):
+                if model.is_file():
+                    yield "ok", name, "in the package"
+                else:
+                    yield "FAIL", name, f"{model} is missing; install the package again"
+                continue
             try:
                 path = model.find()
             except EngineError as error:

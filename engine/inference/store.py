@@ -19,10 +19,11 @@ class HubModel:
     repository: str
     file: str
     sha256: str
+    revision: str = "main"
 
     @property
     def url(self) -> str:
-        return f"https://huggingface.co/{self.repository}/resolve/main/{self.file}"
+        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.file}"
 
     @property
     def cached(self) -> Path:
@@ -53,7 +54,8 @@ class HubModel:
     def _download(self) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        path = Path(str(try_to_load_from_cache(self.repository, self.file)))
+        names, revision = (self.repository, self.file), self.revision
+        path = Path(str(try_to_load_from_cache(*names, revision=revision)))
         if not self._is_sound(path):
             log.info("downloading %s", self.url)
             advice = (
@@ -62,7 +64,7 @@ class HubModel:
             try:
                 again = path.exists()
                 path = Path(
-                    hf_hub_download(self.repository, self.file, token=False, force_download=again)
+                    hf_hub_download(*names, revision=revision, token=False, force_download=again)
                 )
             except Exception as error:  # the hub, its HTTP client and the disk each have their own
                 cause = cause_of(error.__cause__ or error).strip().partition("\n")[0]

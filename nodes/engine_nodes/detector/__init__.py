@@ -15,7 +15,7 @@ from engine import (
     load_model,
 )
 from engine_nodes.detector.pipeline import Detector, Thresholds
-from engine_nodes.families import BUILTIN, MODELS, ULTRAFACE, YUNET, Family
+from engine_nodes.families import BUILTIN, MODELS, ULTRAFACE, YUNET, Family, model_file
 
 _WEAK_THRESHOLD = 0.1
 
@@ -28,10 +28,11 @@ class FaceDetectorNode(Sensor):
     """Finds faces in the picture, and provides them as detections to the nodes below."""
 
     model: str = export(
-        "ultraface-320",
+        "builtin",
         restart=True,
         resolve=_resolve_model,
-        doc="`ultraface-320`, `ultraface-640`, `yunet`, or an .onnx file of a known family.",
+        doc="`builtin`, `builtin-large`, `yunet`, `ultraface-320`, `ultraface-640`, "
+        "or an .onnx file of a known family.",
     )
     backend: Backend = export("auto", restart=True, doc="What runs the network.")
     threshold: float = export(0.7, min=0.01, max=1, doc="The score that a face must pass.")
@@ -45,7 +46,11 @@ class FaceDetectorNode(Sensor):
         0.3, min=0, max=1, doc="Of two boxes whose IoU is over this, only the better is kept."
     )
     max_size: int = export(
-        0, min=0, max=16384, doc="YuNet sees the picture at most this wide or tall. 0 is full size."
+        0,
+        min=0,
+        max=16384,
+        doc="The model sees the picture at most this wide or tall. 0 is full size. "
+        "UltraFace has a size of its own.",
     )
 
     thorough: bool = export(
@@ -66,12 +71,14 @@ class FaceDetectorNode(Sensor):
             self._detector = self._load()
 
     def _load(self) -> Detector:
-        model = load_model(MODELS[self.model].fetch() if self.model in MODELS else Path(self.model))
+        model = load_model(model_file(self.model))
         family = next((f for f in self.families if set(f.outputs) <= set(model.output_names)), None)
         if family is None or len(model.input_shape) != 4:
-            known = " or ".join(family.name for family in self.families)
+            known = ", ".join(family.name for family in self.families)
             outputs = ", ".join(model.output_names)
-            raise EngineError(f"{model.path} is not a {known} model: its outputs are {outputs}")
+            raise EngineError(
+                f"{model.path} is of no known family ({known}): its outputs are {outputs}"
+            )
         return Detector(model, family, self.backend)
 
     def sense(self) -> None:
