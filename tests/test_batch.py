@@ -198,7 +198,7 @@ def test_a_failing_node_writes_no_file(album, tmp_path):
     )
     assert "ValueError: boom" in output
     assert "slow.py:8" in output
-    assert "engine/scene" not in output
+    assert re.findall(r"(\w+\.py):\d+ in ", output) == ["slow.py"]  # and none of the engine's
     assert files(tmp_path / "out") == []
     assert not (tmp_path / "d.jsonl").exists()
 

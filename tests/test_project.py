@@ -7,16 +7,18 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from zipfile import ZipFile
 
 import cv2
+import numpy as np
 import pytest
 
-from engine import Run, load_scene
+from engine import Run, Tree, api, load_scene
 from engine.document.reference import markdown
 from engine.run import clocks
-from helpers import ROOT, difference, engine, play, rgb, write
+from helpers import ROOT, difference, engine, nested, play, rgb, write
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
 SAMPLE = {"Source.source": "sample"}
@@ -193,6 +195,34 @@ def test_the_node_reference_is_current():
     assert (ROOT / "docs/nodes.md").read_text().strip() == markdown(), (
         "run: engine nodes --markdown > docs/nodes.md"
     )
+
+
+def test_every_export_is_documented():
+    page = (ROOT / "docs/scripting.md").read_text()
+    code = " ".join(re.findall(r"```.*?```|`.*?`", page, re.DOTALL))
+    assert not set(api.__all__) - set(re.findall(r"\w+", code))
+
+
+def test_the_manuals_own_mask_and_sensor_work():
+    names = {name: getattr(api, name) for name in api.__all__}
+    for _, _, code in code_blocks("scripting.md"):
+        if code.startswith(("class TopBar", "class BrightSpot")):
+            exec(code, names)
+    picture = np.full((120, 160, 3), 50, np.uint8)
+    picture[80, 100] = 255
+    with Tree(nested(names["BrightSpot"](), names["TopBar"]())) as tree:
+        image, [face] = tree.process(picture)
+    assert (face.center, face.score) == ((100, 80), 1)
+    assert not image[:40].any()
+    assert np.array_equal(image[40:], picture[40:])
+
+
+def test_the_table_of_imports_is_the_one_that_is_enforced():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    contracts = settings["tool"]["importlinter"]["contracts"]
+    layers = next(each["layers"] for each in contracts if each["type"] == "layers")
+    rows = re.findall(r"^\| (`engine[._].*?) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+    assert [row.replace("`", "").replace(",", " |") for row in rows] == layers
 
 
 def test_links_in_the_manual_lead_somewhere():
