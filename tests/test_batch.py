@@ -1,5 +1,6 @@
 """`engine render` loses nothing."""
 
+import re
 import resource
 import signal
 import subprocess
