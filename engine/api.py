@@ -19,7 +19,7 @@ from engine.gpu.timer import GpuTimer
 from engine.inference.backends import Backend, Networks
 from engine.inference.model import Model, load_model
 from engine.inference.network import Tensor
-from engine.inference.store import HubModel
+from engine.inference.store import HubModel, UrlModel
 from engine.media.frame import Frame
 from engine.run.run import Run
 from engine.run.source import Source
@@ -72,6 +72,7 @@ __all__ = [
     "Texture",
     "Tracks",
     "Tree",
+    "UrlModel",
     "View",
     "context",
     "export",

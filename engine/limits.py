@@ -17,6 +17,11 @@ PICTURE_PIXELS = 128_000_000
 ANIMATION_PIXELS = 200_000_000
 """All frames of a GIF, WebP or other animation that is written."""
 MODEL_BYTES = 1 << 30
+"""A model's file, a download, a member of a zip, and a .tflite model's weights or one tensor."""
+MODEL_OPERATORS = 20_000
+"""In a .tflite model."""
+MODEL_OPERANDS = 256
+"""Inputs of one operator, and axes of one tensor, in a .tflite model."""
 DETECTIONS = 16_384
 """Detections in one frame."""
 DETECTIONS_LINE_BYTES = 16 << 20

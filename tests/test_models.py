@@ -6,12 +6,13 @@ import re
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from engine import EngineError, HubModel, Tree, load_model
+from engine import EngineError, HubModel, Tree, UrlModel, limits, load_model
 from engine_nodes.detector import FaceDetectorNode
 from engine_nodes.families import MODELS
 from helpers import engine
@@ -110,6 +111,40 @@ def test_a_bad_download_says_where_to_get_the_file(hub, body, cause):
     assert MODEL.find() is None
 
 
+def pinned(hub):
+    return UrlModel(f"http://127.0.0.1:{hub.server_port}{ADDRESS}", MODEL.sha256)
+
+
+def test_a_pinned_address_is_downloaded_once_and_again_if_damaged(hub):
+    model = pinned(hub)
+    assert model.find() is None
+    with ThreadPoolExecutor() as pool:
+        assert set(pool.map(UrlModel.fetch, [model] * 3)) == {MODEL.cached}
+    assert len(hub.requests) == 1
+    assert "secret" not in str(hub.requests)
+    model.cached.write_bytes(b"damaged")
+    assert model.fetch().read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("body", "limit", "cause"),
+    [
+        (CONTENT[::-1], 1 << 20, "wrong SHA-256"),
+        (None, 1 << 20, "cannot download .*404"),
+        (CONTENT[:99], 1 << 20, "cannot download"),
+        (CONTENT, 1000, "larger than the limit"),
+    ],
+    ids=["wrong", "absent", "cut off", "too large"],
+)
+def test_a_bad_download_from_an_address_leaves_nothing(hub, monkeypatch, body, limit, cause):
+    hub.body, model = body, pinned(hub)
+    monkeypatch.setattr(limits, "MODEL_BYTES", limit)
+    with pytest.raises(EngineError, match=cause) as caught:
+        model.fetch()
+    assert f"{model.url} and put it in {model.cached.parent}" in str(caught.value)
+    assert not [path for path in model.cached.parent.iterdir() if path.stat().st_size]
+
+
 def test_offline_the_command_gives_the_address(hub):
     output = engine(
         "play",
@@ -127,7 +162,7 @@ def test_each_named_model_is_in_the_package_or_pinned():
     bundled = [model for model in MODELS.values() if isinstance(model, Path)]
     assert 0 < sum(path.stat().st_size for path in bundled) < 8_000_000
     for model in MODELS.values():
-        assert model in bundled or re.fullmatch("[0-9a-f]{40}", model.revision)
+        assert model in bundled or re.search("/([0-9a-f]{40}|[0-9]+)/", model.url)
 
 
 def test_the_model_folder_comes_first_and_is_checked(hub, tmp_path, monkeypatch):

@@ -9,25 +9,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine import limits
-from engine.errors import EngineError, cause_of
+from engine.errors import cause_of
 from engine.inference.disk_cache import Arrays, remembered
+from engine.inference.model_file import ModelError, holding_file, read_model
 
 if TYPE_CHECKING:
     import onnx
 
+__all__ = ["Model", "ModelError", "Shape", "load_model"]
 Shape = tuple[int, ...]
 _LARGEST_CACHED = 8 << 20
-
-
-class ModelError(EngineError):
-    pass
 
 
 class Model:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._bytes = path.read_bytes()
+        self._bytes = read_model(path)
         self.digest = hashlib.sha256(self._bytes).hexdigest()
         # Importing onnx takes longer than all the rest of a launch.
         described = json.loads(str(remembered(("model", self.digest), self._describe)["json"]))
@@ -83,11 +80,11 @@ class Model:
         return {"model": np.frombuffer(proto.SerializeToString(), np.uint8)}
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path | str, member: str = "") -> Model:
+    """An .onnx or .tflite model. One in a zip is `member`, or is named as if in a folder."""
+    path = Path(path, member)
     try:
-        status = path.stat()
-        if status.st_size > limits.MODEL_BYTES:
-            raise ModelError(f"{path}: larger than the limit of {limits.MODEL_BYTES >> 20} MB")
+        status = holding_file(path).stat()
         return _load(path.absolute(), status.st_mtime_ns, status.st_size)
     except OSError as error:
         raise ModelError(f"{path}: {cause_of(error)}") from None

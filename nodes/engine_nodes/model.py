@@ -1,5 +1,6 @@
 """ModelNode: any ONNX model that takes a picture."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,14 +18,28 @@ from engine import (
     Texture,
     View,
     export,
+    find_file,
     load_model,
 )
+
+
+def _model_file(model: Path, folder: Path) -> Path:
+    """The path may go on into a zip."""
+    for holder in model.parents:
+        with suppress(EngineError):
+            return find_file(holder, folder) / model.relative_to(holder)
+    return find_file(model, folder)
 
 
 class ModelNode(Node):
     """Runs a model on the picture. Shaders below it read the outputs on the GPU."""
 
-    model: Path | None = export(None, restart=True, doc="An .onnx file with one float32 input.")
+    model: Path | None = export(
+        None,
+        restart=True,
+        resolve=_model_file,
+        doc="An .onnx or .tflite file, or one in a zip: `bundle.task/model.tflite`.",
+    )
     backend: Backend = export("auto", restart=True)
     size: tuple[int, int] | None = export(
         None, min=1, max=8192, restart=True, doc="Width and height. By default the model's own."
@@ -39,7 +54,7 @@ class ModelNode(Node):
 
     def start(self) -> None:
         if self.model is None:
-            raise EngineError("it needs a model: give it an .onnx file")
+            raise EngineError("it needs a model: give it an .onnx or .tflite file")
         self._model = load_model(self.model)
         shape = self._model.input_shape
         if len(shape) != 4:

@@ -1,0 +1,1 @@
+"""Turning a TensorFlow Lite model into ONNX. Inputs and outputs keep their layout."""
