@@ -4,6 +4,7 @@ from engine.document.loader import load_scene
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text
 from engine.flow.images import ImageTexture
+from engine.flow.keyframes import Keyframes
 from engine.flow.picture import Box, Picture
 from engine.flow.regions import RECORD, Face, Flag, Records, Regions, make_records, to_faces
 from engine.flow.tensor_input import Preprocessor
@@ -21,6 +22,7 @@ from engine.inference.model import Model, load_model
 from engine.inference.network import Tensor
 from engine.inference.store import HubModel, UrlModel
 from engine.media.frame import Frame
+from engine.run.doubts import Doubt
 from engine.run.run import Run
 from engine.run.source import Source
 from engine.tree.color import Color
@@ -43,6 +45,7 @@ __all__ = [
     "Color",
     "ComputeProgram",
     "DispatchArguments",
+    "Doubt",
     "DrawArguments",
     "DrawProgram",
     "EngineError",
@@ -53,6 +56,7 @@ __all__ = [
     "HubModel",
     "ImageTexture",
     "InputEvent",
+    "Keyframes",
     "Mask",
     "Model",
     "Networks",

@@ -122,7 +122,7 @@ def with_hindsight(sightings, count, score=0.9):
     shown = [timeline.take(frame) for frame in range(count)]
     for frame, rows in enumerate(shown):
         review.note(frame / 25, rows)
-    return shown, review.lines()
+    return shown, list(map(str, review.doubts()))
 
 
 def test_hindsight_covers_before_the_first_detection_and_across_gaps():

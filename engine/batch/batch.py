@@ -219,8 +219,8 @@ class Batch:
                 return
             self._outcome.written.append(job)
             self._outcome.frames += render.frames
-            if render.reports:
-                self._outcome.reports[job.name] = render.reports
+            if said := [*render.reports, *map(str, render.doubts)]:
+                self._outcome.reports[job.name] = said
 
         return commit
 

@@ -18,6 +18,7 @@ from engine.media.frame import Frame, list_times
 from engine.media.kinds import PROFILE_FORMATS, picture_format
 from engine.media.sources import open_reader
 from engine.run.clocks import FrameClock
+from engine.run.doubts import Doubt
 from engine.run.run import Output, Run
 from engine.tree.node import Node
 from engine.tree.tree import Tree
@@ -59,11 +60,12 @@ class FileRender:
         self._damaged: list[tuple[float, float]] = []
         self.frames = 0
         self.reports: list[str] = []
+        self.doubts: list[Doubt] = []
         self.files_used: set[Path] = set()
 
     def draw(self, root: Node, outputs: Sequence[Output], input_count: int) -> None:
         with Run(root, self._feed, input_count=input_count) as run:
-            tree, run.reports = run.tree, self.reports
+            tree, run.reports, run.doubts = run.tree, self.reports, self.doubts
             self.frames = run.play(FrameClock(), [self._send, *outputs])
             if self._damaged:
                 fault = "damaged or cut off" if tree.picture.frame.damaged else "damaged"

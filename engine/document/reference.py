@@ -48,6 +48,8 @@ def _type_name(kind: Any) -> str:
         return f"{len(parts)} {_type_name(parts[0])}s"
     if typing.get_origin(kind) is list:
         return f"list of {_type_name(parts[0])}s"
+    if typing.get_origin(kind) is dict:
+        return f"mapping to {_type_name(parts[1])}"
     names = {float: "number", int: "integer", bool: "true or false", str: "text"}
     return (names | {Path: "file", Color: "colour"}).get(kind, getattr(kind, "__name__", str(kind)))
 

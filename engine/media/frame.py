@@ -132,6 +132,11 @@ class Frame:
     """An animation's loop count, where 0 is for ever."""
 
     @property
+    def length(self) -> float:
+        """The seconds for which it is shown."""
+        return self.duration * self.time_base.numerator / self.time_base.denominator
+
+    @property
     def stamp(self) -> float:
         """The source's own timestamp, in seconds."""
         return self.time + self.clock_offset

@@ -7,6 +7,7 @@ from engine.errors import EngineError
 from engine.media.feeds import Feed, TickFeed
 from engine.media.frame import Frame
 from engine.run.clocks import FrameClock, WallClock
+from engine.run.doubts import Doubt
 from engine.run.lookahead import Lookahead
 from engine.run.source import Source, Stage, main_source
 from engine.tree.node import Node
@@ -29,6 +30,8 @@ class Run:
         self.interactive, self.feed, self.input_count = interactive, feed, input_count
         self.reports: list[str] = []
         """Lines that nodes want a person to read after a render."""
+        self.doubts: list[Doubt] = []
+        """What nodes want a person to look at, the most pressing first."""
         self._lookahead = Lookahead(self.tree, feed) if feed else None
         self._opened: tuple[Source, str] | None = None
         self.tree.services |= {Run: self, Stage: Stage(self.connect, self.disconnect, bool(feed))}

@@ -3,19 +3,39 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from engine.flow.picture import Picture
 from engine.flow.regions import Regions
 from engine.gpu.textures import Texture
+from engine.media.times import parse_spans
 from engine.tree.node import Node, sources_of
+from engine.tree.properties import export
 from engine.tree.sensor import regions_above
+
+
+def _check_spans(text: str, folder: Path) -> str:
+    parse_spans(text)
+    return text
 
 
 class Mask(Node):
     """Hides part of its picture before any node draws. Subclass it and write `cover`."""
 
     uses_detections: ClassVar[bool] = True
+
+    during: str = export(
+        "",
+        resolve=_check_spans,
+        doc="Hide only at these times, such as `0:10-0:20, 1:30-`. A photo is always masked.",
+    )
+
+    @property
+    def in_force(self) -> bool:
+        """Whether this frame is in one of its time ranges."""
+        spans, frame = parse_spans(self.during), self.picture.frame
+        return not spans or frame.still or any(span.touches(frame) for span in spans)
 
     def cover(self, target: Texture) -> None:
         """Paint over what is to be hidden. If it runs twice in a frame, paint the same area."""
@@ -65,7 +85,8 @@ class Redaction:
             if mask.node_state.live:
                 stamping.setdefault(mask.picture, []).append(mask)
         for picture, masks in stamping.items():
-            picture.redact([partial(root.tree.call_hook, m, "render", m.cover) for m in masks])
+            covering = [mask for mask in masks if mask.in_force]
+            picture.redact([partial(root.tree.call_hook, m, "render", m.cover) for m in covering])
         lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]
         if lapses:
             return min(lapses, key=lambda lapse: lapse.passing)

@@ -167,5 +167,5 @@ class FaceTrackerNode(Sensor):
 
     def destroy(self) -> None:
         if run := self.find_input(Run):
-            run.reports += self._review.lines()
+            run.doubts += self._review.doubts()
         self._timeline.moments.clear()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine import Flag, Records
+from engine import Doubt, Flag, Records
 
 _JOIN_SECONDS = 0.5
 _LONG_SECONDS = 1.5
@@ -49,19 +49,14 @@ class Review:
             stretch = _Stretch(min(earlier.start, stretch.start), end, earlier.ids | stretch.ids)
         stretches.append(stretch)
 
-    def lines(self) -> list[str]:
+    def doubts(self) -> list[Doubt]:
         for number in list(self._gap_starts):
             self._close(number, "lost", self._time)
         found = [(each, kind) for kind, stretches in self._stretches.items() for each in stretches]
         return [
-            f"review {_clock(each.start)} to {_clock(each.end)}: {kind}, {_listed(each.ids)}"
+            Doubt(each.start, each.end, f"{kind}, {_listed(each.ids)}")
             for each, kind in sorted(found, key=lambda pair: pair[0].start)
         ]
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(max(seconds, 0), 60)
-    return f"{minutes:.0f}:{rest:05.2f}"
 
 
 def _listed(ids: set[int]) -> str:

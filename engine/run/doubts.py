@@ -1,0 +1,19 @@
+"""What a run is unsure of."""
+
+from typing import NamedTuple
+
+from engine.flow.picture import Box
+from engine.media.times import clock
+
+
+class Doubt(NamedTuple):
+    """A stretch of footage that a person should look at, in the frames' own seconds."""
+
+    start: float
+    end: float
+    reason: str
+    box: Box | None = None
+    """Where to look, if it is one place."""
+
+    def __str__(self) -> str:
+        return f"review {clock(self.start)} to {clock(self.end)}: {self.reason}"
