@@ -3,6 +3,7 @@
 from engine.document.loader import load_scene
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text
+from engine.flow.animations import SpriteSheet
 from engine.flow.images import ImageTexture
 from engine.flow.keyframes import Keyframes
 from engine.flow.picture import Box, Picture
@@ -27,6 +28,7 @@ from engine.run.run import Run
 from engine.run.source import Source
 from engine.tree.color import Color
 from engine.tree.events import InputEvent
+from engine.tree.live_texture import LiveTexture, TextureSource
 from engine.tree.node import Node
 from engine.tree.properties import Property, export, find_file
 from engine.tree.redaction import Mask
@@ -57,6 +59,7 @@ __all__ = [
     "ImageTexture",
     "InputEvent",
     "Keyframes",
+    "LiveTexture",
     "Mask",
     "Model",
     "Networks",
@@ -71,9 +74,11 @@ __all__ = [
     "Sensor",
     "Signal",
     "Source",
+    "SpriteSheet",
     "Tensor",
     "TensorFormat",
     "Texture",
+    "TextureSource",
     "Tracks",
     "Tree",
     "UrlModel",

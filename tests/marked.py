@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine import Mask, Node, Sensor, export, make_records
+from engine import LiveTexture, Mask, Node, Sensor, TextureSource, export, make_records
 
 CHANNELS = {"red": 0, "green": 1, "blue": 2}
 
@@ -48,6 +48,22 @@ class Eraser(Fallible, Mask):
         for x1, y1, x2, y2 in self.detections.records["cover"].round().clip(0).astype(int):
             pixels[y1:y2, x1:x2] = (0, 0, 0, 255)
         target.write(pixels)
+
+
+class EarlyTaker(Node):
+    """Takes a node's picture before the masks have run, and draws it afterwards."""
+
+    texture: TextureSource | None = export(None)
+
+    def start(self):
+        self.live, self.taken = LiveTexture(self, "texture"), None
+
+    def update(self, dt):
+        self.taken = self.live.now().read()
+
+    def render(self):
+        if self.taken is not None and self.taken.shape == self.tree.picture.canvas.shape:
+            self.tree.picture.canvas.write(np.maximum(self.taken, self.tree.picture.canvas.read()))
 
 
 class Copier(Fallible, Node):

@@ -176,6 +176,10 @@ void main() {
     COLOR = vec4(planes[at], planes[4096 + at], planes[8192 + at], 1.0);
 }"""
 
+SHOW = """#include "engine/effect.glsl"
+uniform sampler2D other;
+void main() { if (UV.x > 0.5 && UV.y > 0.5) COLOR = texture(other, 2.0 * UV - 1.0); }"""
+
 
 def random_scene(rng):
     def script(kind, **values):
@@ -185,6 +189,11 @@ def random_scene(rng):
         repaint = {"type": "ShaderNode", "shader": "repaint.frag"}
         kinds = [script("Copier", way=way) for way in ("canvas", "snapshot", "safe")]
         kinds += [{"type": "ModelNode", "model": "copy.onnx", "children": [repaint]}, {}]
+        for path in ("/Source", "/Source/Inset", "."):
+            corner = {"position": [16, 48], "size": [32, 32], "picture_from": "/Source"}
+            kinds.append({"type": "SpriteNode", "texture": path, **corner})
+        kinds.append({"type": "ShaderNode", "shader": "show.frag", "other": "/Source/Inset"})
+        kinds.append(script("EarlyTaker", texture=rng.choice(["/Source", "/Source/Inset"])))
         return [json.loads(json.dumps(rng.choice(kinds))) for _ in range(rng.randrange(2))]
 
     def among_drawers(*nodes):
@@ -196,10 +205,11 @@ def random_scene(rng):
             node = rng.choice([{"type": "FaceTrackerNode"}, {}]) | {"children": among_drawers(node)}
         return script("Finder", colour=colour, children=among_drawers(node))
 
-    inset = {"type": "SourceNode", "source": "blue.png"}
+    inset = {"name": "Inset", "type": "SourceNode", "source": "blue.png"}
     inset["children"] = [script("Copier"), *among_drawers(hider("blue"))]
-    others = rng.sample([hider("green"), inset], rng.randrange(3))
+    others = [inset, *[hider("green")] * rng.randrange(2)]
     return {
+        "name": "Source",
         "type": "SourceNode",
         "source": "sample",
         "children": among_drawers(hider("red"), *others),
@@ -261,7 +271,8 @@ class Sink:
 @pytest.fixture(scope="module")
 def props(tmp_path_factory):
     folder = tmp_path_factory.mktemp("props")
-    write(folder / "nodes.py", "from marked import Copier, Eraser, Finder")
+    write(folder / "nodes.py", "from marked import Copier, EarlyTaker, Eraser, Finder")
+    write(folder / "show.frag", SHOW)
     write(folder / "repaint.frag", REPAINT)
     picture_copier(folder / "copy.onnx", SIZE)
     Image.fromarray(with_marks(SIZE, blue=(20, 10))).save(folder / "blue.png")

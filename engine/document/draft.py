@@ -25,6 +25,7 @@ from engine.document.scene_file import SceneFile
 from engine.document.yaml_text import Item
 from engine.errors import EngineError
 from engine.files import ASSETS
+from engine.flow.animations import SpriteSheet
 from engine.tree.color import Color
 from engine.tree.node import SCENE_KEYS, Node
 
@@ -179,6 +180,8 @@ def to_plain(value: Any, folder: Path, may_be_file: bool = False) -> Any:
         return value.hex
     if isinstance(value, list | tuple):
         return [to_plain(item, folder, may_be_file) for item in value]
+    if isinstance(value, SpriteSheet):
+        value = value.model_dump(exclude_defaults=True)
     if isinstance(value, dict):
         return {str(key): to_plain(item, folder) for key, item in value.items()}
     if (may_be_file or isinstance(value, Path)) and (file := Path(str(value))).is_absolute():

@@ -13,6 +13,7 @@ from engine.document.scene_file import SceneFile
 from engine.document.values import Value, parse
 from engine.errors import EngineError, redact, suggest
 from engine.files import SCENES
+from engine.flow.animations import SpriteSheet
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
 from engine.tree.node import SCENE_KEYS, Node, link_target
@@ -330,10 +331,8 @@ def in_setting_order(node: Node, names: Iterable[str]) -> list[str]:
 
 def stored_value(node: Node, name: str) -> Any:
     """A property as a scene file would hold it: a link is its path."""
-    if not node.properties[name].is_link:
-        return getattr(node, name)
-    target = getattr(node, name)
-    return node.node_state.links.get(name, target and target.path)
+    value = getattr(node, name)
+    return node.node_state.links.get(name, value.path if isinstance(value, Node) else value)
 
 
 def files_read_by(root: Node) -> set[Path]:
@@ -347,7 +346,9 @@ def files_named_by(node: Node) -> Iterator[Path]:
     for name, prop in node.properties.items():
         value = getattr(node, name)
         for item in value if isinstance(value, list) else [value]:
-            if isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
+            if isinstance(item, SpriteSheet):
+                yield item.file
+            elif isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
                 yield Path(item)
 
 

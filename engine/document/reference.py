@@ -35,6 +35,8 @@ def describe_type(prop: Property) -> str:
     if prop.choices:
         return ", ".join(prop.choices)
     text = "node path" if prop.is_link else _type_name(prop.kind)
+    if prop.is_texture:
+        return text.replace("file", "texture")
     if prop.min is not None and prop.max is not None and prop.max < 1e9:
         return f"{text}, {prop.min:g} to {prop.max:g}"
     if prop.min is not None:

@@ -35,6 +35,10 @@ class ImageTexture(Texture):
                 texture = _shared[context(), file] = cls(file)
         return texture
 
+    @staticmethod
+    def is_shared(file: Path) -> bool:
+        return (context(), file) in _shared
+
     @property
     def cell_aspect(self) -> float:
         return self.width / len(self.files) / self.height
@@ -53,8 +57,19 @@ class ImageTexture(Texture):
         images = [Image.fromarray(read_picture(file, limit)).convert("RGBa") for file in self.files]
         sheet = images[0]
         if len(images) > 1:
-            side = min(max(max(image.size) for image in images), 1024, limit // len(images))
+            side = cell_side([image.size for image in images])
             sheet = Image.new("RGBa", (side * len(images), side))
             for number, image in enumerate(images):
                 sheet.paste(ImageOps.pad(image, (side, side)), (number * side, 0))
         return np.asarray(sheet)
+
+
+def cell_side(sizes: Sequence[tuple[int, int]]) -> int:
+    """Of the square cells in a row of pictures."""
+    return min(max(map(max, sizes)), 1024, context().limits.texture_size // len(sizes))
+
+
+def premultiplied(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(pixels).convert("RGBa"))

@@ -49,6 +49,11 @@ class Picture(Resource, Owner):
     def size(self) -> tuple[int, int]:
         return self.texture.size
 
+    @property
+    def has_alpha(self) -> bool:
+        """Whether the canvas's alpha counts."""
+        return self.frame.has_alpha
+
     @cached_property
     def canvas(self) -> Texture:
         """What nodes draw on in `render`. It starts each frame as a copy of `safe`."""
@@ -122,6 +127,10 @@ class Picture(Resource, Owner):
             orientation=frame.orientation,
         )
 
+    def begin_frame(self) -> None:
+        """Nothing is safe until it is redacted again, since the masks may have changed."""
+        self.view, self._redacted = None, -1
+
     def redact(self, covers: Sequence[Cover]) -> None:
         """Make `safe` from the raw texture and these masks, and start the canvas from it."""
         self._covers, self._redacted, self.withheld = covers, -1, ""
@@ -147,6 +156,10 @@ class Picture(Resource, Owner):
         if self._redacted != self.serial:
             return self._black(self._spare("black"))
         return self._spare("safe") if self._covers else self.texture
+
+    def drawn(self) -> Texture:
+        """What would be shown now, at the picture's size. Like `safe`, it is black until masked."""
+        return self.shown(self.size) if self._redacted == self.serial else self.safe
 
     def _black(self, texture: Texture) -> Texture:
         texture.resize(*self.size)

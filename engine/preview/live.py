@@ -119,7 +119,7 @@ def _change_class(tree: Tree, node: Node, kind: type[Node]) -> None:
     values = {
         name: getattr(node, name)
         for name, prop in node.properties.items()
-        if not prop.is_link
+        if not prop.is_link and name not in state.links
         if name in state.origin.settings
         or getattr(node, name) != vars(blank).get(name, prop.default)
     }

@@ -32,7 +32,7 @@ def edit(prop: Property, value: Any, folder: Path) -> Any:
     parts = typing.get_args(prop.kind) if typing.get_origin(prop.kind) is tuple else ()
     if prop.choices:
         return _choice(value, prop.choices)
-    if prop.kind is Path:
+    if prop.kind is Path and isinstance(value, Path | None):
         return _file(value, folder, prop.optional)
     if value is None:
         return _text(value)

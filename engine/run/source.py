@@ -8,8 +8,8 @@ from typing import NamedTuple
 from engine.flow.picture import Picture, device_wants
 from engine.gpu.textures import Texture
 from engine.media.feeds import Feed, TickFeed
-from engine.media.frame import Frame
 from engine.media.kinds import is_url
+from engine.media.pacing import PacedFeed
 from engine.media.sources import camera_names, open_feed
 from engine.run.lookahead import Lookahead
 from engine.tree.node import Node
@@ -18,7 +18,6 @@ from engine.tree.properties import export, find_file
 log = logging.getLogger("engine")
 
 _NAMES = ("auto", "sample")
-_FIRST_FRAME_SECONDS = 2.0
 
 
 class Stage(NamedTuple):
@@ -96,32 +95,12 @@ class _Further:
     """A further source's frames, which follow the tree's clock."""
 
     def __init__(self, feed: Feed, picture: Picture, ahead: Lookahead | None) -> None:
-        self._feed, self._picture, self._ahead = feed, picture, ahead
-        self._offset: float | None = None
-        try:
-            self._next = feed.read(_FIRST_FRAME_SECONDS if feed.live else None)
-        except BaseException:
-            feed.close()
-            raise
-        if self._next:
-            picture.load(self._next)  # so that the nodes below start with its size
+        self._feed, self._picture, self._ahead = PacedFeed(feed), picture, ahead
+        if first := self._feed.upcoming:
+            picture.load(first)  # so that the nodes below start with its size
 
     def keep_up(self, now: float) -> None:
-        feed, picture = self._feed, self._picture
-        due: Frame | None = None
-        while frame := self._next or feed.read(0 if feed.live else None):
-            if self._offset is None:
-                self._offset = now - frame.time
-            elif frame.jump and frame is not self._next:  # it loops once its last frame is over
-                last = due or picture.frame
-                self._offset += last.time + float(last.duration * last.time_base) - frame.time
-            self._next = None
-            if not feed.live and frame.time + self._offset > now + 1e-6:
-                self._next = frame
-                break
-            due = frame
-            if frame.jump:
-                break
+        picture, due = self._picture, self._feed.due(now)
         if due and self._ahead:
             self._ahead.precede(picture, due)
         if due:

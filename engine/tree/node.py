@@ -139,7 +139,7 @@ class Node(Owner):
             kind, nearest = type(self).__name__, suggest(name, self.properties)
             raise PropertyError(f"{kind} has no property '{name}'{nearest}")
         value = prop.validate(value, folder)
-        if prop.is_link:
+        if prop.is_link or prop.is_texture:
             state = self.node_state
             if isinstance(path := value, str):
                 value = link_target(self, name, path) if state.started else None
@@ -171,9 +171,13 @@ class Node(Owner):
         self.node_state.properties = self.node_exports | {prop.name: prop for prop in properties}
         for name in before.keys() - self.properties.keys():
             del vars(self)[name]
+            self.node_state.links.pop(name, None)
         for prop in properties:
             old = before.get(prop.name)
-            if old is None or old.kind != prop.kind or vars(self)[prop.name] == old.default:
+            if old is None or old.kind != prop.kind:
+                self.node_state.links.pop(prop.name, None)
+                vars(self)[prop.name] = prop.default
+            elif vars(self)[prop.name] == old.default:
                 vars(self)[prop.name] = prop.default
 
     # The tree
@@ -317,10 +321,11 @@ NodeT = TypeVar("NodeT", bound=Node)
 def _default_of(node: Node, prop: Property) -> Any:
     if isinstance(prop.default, bool | int | float | None):
         return prop.default
-    if prop.is_link:
-        node.node_state.links[prop.name] = prop.default
+    value = prop.validate(copy.deepcopy(prop.default), node.folder)
+    if isinstance(value, str) and (prop.is_link or prop.is_texture):
+        node.node_state.links[prop.name] = value
         return None
-    return prop.validate(copy.deepcopy(prop.default), node.folder)
+    return value
 
 
 def sources_of(node: Node, kind: type) -> Iterator[Node]:
@@ -335,6 +340,11 @@ def sources_of(node: Node, kind: type) -> Iterator[Node]:
 
 def link_target(node: Node, name: str, path: str) -> Node:
     """The node at `path`, if it suits the property `name`."""
+    if node.properties[name].is_texture:
+        try:
+            return follow(node, path)
+        except EngineError as error:
+            raise PropertyError(f"{name} names no file, and {error}") from None
     target, kind = follow(node, path), cast(type, node.properties[name].kind)
     if not isinstance(target, kind):
         raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")

@@ -15,6 +15,7 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from engine.errors import EngineError, redact, suggest
 from engine.files import ASSETS
+from engine.flow.animations import SpriteSheet
 from engine.gpu.resource import beside_owner
 
 
@@ -66,7 +67,9 @@ class Property:
 
     @cached_property
     def kind(self) -> Any:
-        """The type, leaving out `| None`."""
+        """The type, leaving out `| None`. A texture counts as a file."""
+        if self.is_texture:
+            return list[Path] if typing.get_origin(self.annotation) is list else Path
         others = [kind for kind in self._alternatives if kind is not types.NoneType]
         return others[0] if len(others) == 1 else self.annotation
 
@@ -83,10 +86,18 @@ class Property:
         """Whether it holds another node, which a scene file names by its path."""
         return isinstance(self.kind, type) and hasattr(self.kind, "get_node")
 
+    @cached_property
+    def is_texture(self) -> bool:
+        """Whether it holds a `TextureSource`, or a list of them."""
+        parts = typing.get_args(self.annotation)
+        listed = typing.get_origin(self.annotation) is list
+        return SpriteSheet in (typing.get_args(parts[0]) if listed and parts else parts)
+
     @property
     def adapter(self) -> TypeAdapter[Any]:
         try:
-            return _adapter(str | None if self.is_link else self.annotation)
+            written = (self.kind | None) if self.is_texture else self.annotation
+            return _adapter(str | None if self.is_link else written)
         except (PydanticUserError, TypeError):
             raise PropertyError(f"'{self.name}' has a type that cannot be exported") from None
 
@@ -98,6 +109,8 @@ class Property:
             first = error.errors()[0]
             reason = first["msg"].removeprefix("Value error, ").replace("Input", "it")
             reason = reason.partition(", unable")[0]
+            if self.is_texture and first["loc"]:
+                reason = f"{first['loc'][0]}: {reason}"
         except (ValueError, EngineError) as error:
             reason = str(error)
         shown = redact(repr(value)[:200])
@@ -106,6 +119,12 @@ class Property:
     def _convert(self, value: Any, folder: Path | None) -> Any:
         if self.is_link and isinstance(value, self.kind):
             return value
+        if self.is_texture and not (value is None and self.optional):
+            if self.kind is Path:
+                return _texture_source(value, folder or beside_owner(""))
+            if not isinstance(value, list | tuple):
+                raise ValueError("it should be a valid list")
+            return [_texture_source(item, folder or beside_owner("")) for item in value]
         if self.choices and not (value is None and self.optional):
             if (text := str(getattr(value, "value", value))) not in self.choices:
                 raise ValueError(f"not one of the choices{suggest(text, self.choices)}")
@@ -126,6 +145,24 @@ class Property:
         if isinstance(value, list):
             return [find_file(item, folder) if isinstance(item, Path) else item for item in value]
         return find_file(value, folder) if isinstance(value, Path) else value
+
+
+def _texture_source(value: Any, folder: Path) -> Any:
+    """Text that has no extension, and is not a file, is a node's path."""
+    if hasattr(value, "get_node"):
+        return value
+    if isinstance(value, dict | SpriteSheet):
+        sheet = SpriteSheet.model_validate(value)
+        sheet.cells()
+        return sheet.model_copy(update={"file": find_file(sheet.file, folder)})
+    if not isinstance(value, str | Path) or not value:
+        raise ValueError("it should be a file, a sprite sheet or a node's path")
+    try:
+        return find_file(value, folder)
+    except PropertyError:
+        if isinstance(value, Path) or (Path(value).suffix and not value.startswith("%")):
+            raise
+    return value
 
 
 @cache

@@ -148,7 +148,7 @@ class Tree:
         self._redaction.begin_frame()
         self.start()
         for picture in self._pictures():
-            picture.view = None
+            picture.begin_frame()
         self.time += dt
         self._run_deferred()
         self._run("update", dt)

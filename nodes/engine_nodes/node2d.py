@@ -1,12 +1,11 @@
 """Plain 2D nodes, whose transforms are inherited."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine import Color, DrawProgram, ImageTexture, Node, Texture, export
+from engine import Color, DrawProgram, LiveTexture, Node, Texture, TextureSource, export
 
 Matrix = NDArray[np.float64]
 
@@ -73,21 +72,20 @@ class Drawn2D(Node2D):
 
 
 class SpriteNode(Drawn2D):
-    """Draws a picture file, or without one a rectangle."""
+    """Draws a texture, or without one a rectangle."""
 
-    texture: Path | None = export(None, restart=True)
+    texture: TextureSource | None = export(None)
     size: tuple[float, float] | None = export(
-        None, min=0, doc="In pixels. By default the file's own."
+        None, min=0, doc="In pixels. By default the texture's own."
     )
 
     def start(self) -> None:
         super().start()
-        self._texture = ImageTexture.shared(self.texture) if self.texture else Texture(1, 1)
-        if not self.texture:
-            self._texture.clear((1, 1, 1, 1))
+        self._texture = LiveTexture(self, "texture")
 
     def render(self) -> None:
-        self.draw(self._texture, self.size or (self._texture.size if self.texture else (100, 100)))
+        texture = self._texture.now()
+        self.draw(texture, self.size or (texture.size if self.texture else (100, 100)))
 
     def destroy(self) -> None:
         del self._texture

@@ -10,11 +10,10 @@ from engine import (
     DispatchArguments,
     DrawProgram,
     EngineError,
-    ImageTexture,
+    LiveTexture,
     Node,
     Regions,
     Resource,
-    Texture,
     export,
     load_source,
     owned_by,
@@ -45,7 +44,7 @@ class ShaderNode(Node):
         if self.shader is None:
             raise EngineError("it needs a shader: give it a .frag or .comp file")
         self._effect = _Effect(self, self.shader)
-        self._textures: dict[Path | None, Texture] = {}
+        self._textures: dict[str, LiveTexture] = {}
         self._no_detections = Buffer(256)
 
     def render(self) -> None:
@@ -76,10 +75,12 @@ class ShaderNode(Node):
         }
         inputs |= {"RESOLUTION": self.picture.size, "CANVAS": self.picture.canvas}
         for name, length in self._lengths.items():
-            value = getattr(self, name)
-            inputs[name] = (
-                self._texture(value) if not length else value[:length] if length > 1 else value
-            )
+            if length:
+                inputs[name] = getattr(self, name)[:length] if length > 1 else getattr(self, name)
+            elif self._effect.program.uses(name):
+                if name not in self._textures:
+                    self._textures[name] = LiveTexture(self, name)
+                inputs[name] = self._textures[name].now()
         if model := self.find_input(ModelAbove):
             outputs, inputs["TO_MODEL"] = model.node.drawable()
             for number, (name, tensor) in enumerate(outputs.items()):
@@ -87,13 +88,6 @@ class ShaderNode(Node):
                     inputs.setdefault(block, tensor.range)
                     inputs[f"{block}_shape"] = (1, 1, 1, 1, *tensor.shape)[-4:]
         return inputs
-
-    def _texture(self, file: Path | None) -> Texture:
-        if file not in self._textures:
-            self._textures[file] = ImageTexture(file) if file else Texture(1, 1)
-            if file is None:
-                self._textures[file].clear((1, 1, 1, 1))
-        return self._textures[file]
 
 
 def _files_of(shader: Path) -> list[Path]:

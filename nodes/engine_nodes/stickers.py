@@ -1,7 +1,6 @@
-from pathlib import Path
 from typing import Literal
 
-from engine import DrawProgram, ImageTexture, Node, export
+from engine import DrawProgram, LiveTexture, Node, TextureSource, export
 from engine_nodes.anchors import WEIGHTS, WIDTH
 from engine_nodes.face_pass import FacePass
 
@@ -11,8 +10,8 @@ Anchor = Literal["eyes", "nose", "mouth", "head"]
 class StickerNode(Node):
     """Pins a sprite to a part of each face, following its roll and size."""
 
-    textures: list[Path] = export(
-        ["sunglasses.png"], restart=True, doc="A set of sprites. Each track id keeps one of them."
+    textures: list[TextureSource] = export(
+        ["sunglasses.png"], doc="A set of sprites. Each track id keeps one of them."
     )
     anchor: Anchor = export("eyes")
     scale: float = export(1.0, min=0, max=10, doc="The sprite's width, in face widths.")
@@ -22,18 +21,19 @@ class StickerNode(Node):
     opacity: float = export(1.0, min=0, max=1)
 
     def start(self) -> None:
-        self._sheet = ImageTexture(self.textures) if self.textures else None
+        self._sheet = LiveTexture(self, "textures")
         self._pass = FacePass(DrawProgram("engine/face/sticker.vert", "engine/draw/sprite.frag"))
 
     def render(self) -> None:
-        if self._sheet:
+        if self.textures:
+            row, count = self._sheet.now(), len(self.textures)
             self._pass.draw(
                 self.picture.canvas,
                 self.detections,
                 "premultiplied",
-                sprite=self._sheet,
-                sprites=len(self._sheet.files),
-                aspect=self._sheet.cell_aspect,
+                sprite=row,
+                sprites=count,
+                aspect=row.width / count / row.height,
                 anchor=sum(WEIGHTS[self.anchor], ()),
                 face_width=WIDTH,
                 scale=self.scale,

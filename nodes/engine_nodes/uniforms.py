@@ -6,7 +6,7 @@ from pathlib import Path
 from types import GenericAlias
 from typing import Any
 
-from engine import Color, EngineError, Property, read_text, shader_path
+from engine import Color, EngineError, Property, TextureSource, read_text, shader_path
 
 _BLOCK_COMMENT = re.compile(r"//[^\n]*|(/\*.*?\*/)", re.DOTALL)
 _DECLARATION = re.compile(
@@ -56,7 +56,7 @@ def _describe(kind: str, name: str, initial: str | None, comment: str) -> tuple[
     bounds: dict[str, Any] = {key: float(value) for key, value in _BOUND.findall(comment)}
     doc = _BOUND.sub("", comment).strip()
     if kind == "sampler2D":
-        return Property(None, doc=doc, name=name, declared=Path | None), 0
+        return Property(None, doc=doc, name=name, declared=TextureSource | None), 0
     element, count = _TYPES[kind]
     words = [word.strip() for word in (initial or "0").split(",")]
     numbers = [element(float({"true": "1", "false": "0"}.get(w, w).rstrip("fFuU"))) for w in words]

@@ -1,0 +1,199 @@
+"""Textures that change with time: animations, sprite sheets and videos."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Annotated, Protocol
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
+
+from engine.errors import EngineError
+from engine.files import ASSETS
+from engine.flow.images import ImageTexture, premultiplied
+from engine.flow.picture import Picture, device_wants
+from engine.gpu.context import context
+from engine.gpu.programs import DrawProgram
+from engine.gpu.resource import Resource, owned_by
+from engine.gpu.reuse import reused
+from engine.gpu.textures import Texture
+from engine.media.frame import Wants
+from engine.media.kinds import video_format
+from engine.media.pacing import PacedFeed
+from engine.media.sources import open_feed
+
+_MOST_CELLS = 4096
+_MOST_KEPT_PIXELS = 32_000_000  # a longer animation is decoded as it plays
+
+
+class SpriteSheet(BaseModel):
+    """A picture file cut into equal cells, which play row by row."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    file: Path
+    columns: Annotated[int, Field(ge=1, le=_MOST_CELLS)] = 1
+    rows: Annotated[int, Field(ge=1, le=_MOST_CELLS)] = 1
+    first: Annotated[int, Field(ge=0)] = 0
+    frames: PositiveInt | None = None
+    """By default, all from `first` on."""
+    fps: Annotated[NonNegativeFloat, Field(le=1000)] = 12
+    loop: bool = True
+
+    def cells(self) -> range:
+        count = self.columns * self.rows
+        if count > _MOST_CELLS:
+            raise ValueError(f"it is past the limit of {_MOST_CELLS} cells")
+        if self.first + (self.frames or 1) > count:
+            raise ValueError(f"`first` and `frames` reach past its {count} cells")
+        return range(self.first, self.first + self.frames if self.frames else count)
+
+
+class Player(Protocol):
+    def at(self, seconds: float) -> Texture:
+        """What shows so long after its start, with mipmaps and premultiplied alpha."""
+
+    def close(self) -> None:
+        """Let go of what it alone uses."""
+
+
+def open_player(source: Path | SpriteSheet) -> Player:
+    if isinstance(source, SpriteSheet):
+        return Flipbook.shared(source)
+    if video_format(source):
+        return Stream(source)
+    if (context(), source) in _shared:
+        return Flipbook.shared(source)
+    if ImageTexture.is_shared(source) or not (pixels := _animation_pixels(source)):
+        return Still(ImageTexture.shared(source))
+    return Flipbook.shared(source) if pixels <= _MOST_KEPT_PIXELS else Stream(source)
+
+
+def _animation_pixels(file: Path) -> int:
+    """In all of its frames, or 0 for a still."""
+    if file.is_relative_to(ASSETS):  # all are stills, and launch saves an import
+        return 0
+    from engine.media.pictures import PictureReader
+
+    reader = PictureReader(file, Wants())
+    moves = reader.count > 1 and not reader.paged
+    return reader.count * reader.size[0] * reader.size[1] if moves else 0
+
+
+class Still:
+    def __init__(self, texture: Texture) -> None:
+        self._texture = texture
+
+    def at(self, seconds: float) -> Texture:
+        return self._texture
+
+    def close(self) -> None:
+        """Others may show it too."""
+
+
+_shared: "WeakValueDictionary[tuple[object, Path | SpriteSheet], Flipbook]" = WeakValueDictionary()
+
+
+class Flipbook(Resource):
+    """A texture for each frame, so that any number of nodes can each be at their own."""
+
+    def __init__(self, source: Path | SpriteSheet) -> None:
+        super().__init__()
+        self._source = source
+        self._loops = isinstance(source, Path) or source.loop
+        self.files = ((source if isinstance(source, Path) else source.file).resolve(),)
+        self.reload()
+
+    @classmethod
+    def shared(cls, source: Path | SpriteSheet) -> "Flipbook":
+        if (book := _shared.get((context(), source))) is None:
+            with owned_by(None):
+                book = _shared[context(), source] = cls(source)
+        return book
+
+    def reload(self) -> None:
+        frames = reused((Flipbook, self._source), self._decode)
+        with owned_by(None):
+            pages = [Texture(pixels.shape[1], len(pixels), mipmaps=True) for pixels, _ in frames]
+        for page, (pixels, _) in zip(pages, frames, strict=True):
+            page.write(pixels)
+        self._pages, self._ends = pages, list(accumulate(seconds for _, seconds in frames))
+
+    def _decode(self) -> list[tuple[NDArray[np.uint8], float]]:
+        from engine.media.pictures import PictureReader, read_picture
+
+        sheet, limit = self._source, context().limits.texture_size
+        if isinstance(sheet, Path):
+            frames = PictureReader(sheet, Wants(longest_side=limit)).frames()
+            return [(premultiplied(f.planes[0]), float(f.duration * f.time_base)) for f in frames]
+        whole = premultiplied(read_picture(sheet.file, limit))
+        height, width = whole.shape[:2]
+        if width % sheet.columns or height % sheet.rows:
+            raise EngineError(
+                f"{sheet.file} is {width}×{height}, which does not divide into "
+                f"{sheet.columns} columns and {sheet.rows} rows"
+            )
+        rows = np.split(whole, sheet.rows)
+        cells = [cell for row in rows for cell in np.split(row, sheet.columns, axis=1)]
+        return [(cells[n], 1 / sheet.fps if sheet.fps else np.inf) for n in sheet.cells()]
+
+    def at(self, seconds: float) -> Texture:
+        seconds += 1e-6  # a sum of frame times may fall just short of a page's start
+        if self._loops and self._ends[-1]:
+            seconds %= self._ends[-1]
+        return self._pages[min(bisect_right(self._ends, seconds), len(self._pages) - 1)]
+
+    def close(self) -> None:
+        """Others may show it too."""
+
+
+class SpriteCopy:
+    """Makes a picture fit to draw as a sprite. Being a copy, it may be drawn on that picture."""
+
+    def __init__(self) -> None:
+        self.texture = Texture(1, 1, mipmaps=True)
+
+    @cached_property
+    def _multiplier(self) -> tuple[DrawProgram, Texture]:
+        program = DrawProgram("engine/draw/quad.vert", "engine/draw/copy.frag", {"SHRUNK": False})
+        return program, Texture(1, 1)
+
+    def take(self, image: Texture, has_alpha: bool) -> Texture:
+        if has_alpha:
+            (program, scratch), (width, height) = self._multiplier, image.size
+            scratch.resize(width, height)
+            scratch.clear((0, 0, 0, 0))
+            transform = (width, 0, 0, 0, height, 0, 0, 0, 1)
+            program.draw(scratch, 1, "alpha", image=image, transform=transform)
+            image = scratch
+        self.texture.copy_from(image)
+        return self.texture
+
+
+class Stream(Resource):
+    """A video or a long animation, looping. Each frame is waited for, so that renders repeat."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self.files = (file.resolve(),)
+        self._picture, self._copy = Picture(), SpriteCopy()
+        self.reload()
+
+    def reload(self) -> None:
+        self._feed = feed = PacedFeed(open_feed(str(self.files[0]), device_wants(), loop=True))
+        if self._finalizer:
+            self._finalizer()
+        self._hold(feed.close)
+
+    def at(self, seconds: float) -> Texture:
+        if frame := self._feed.due(seconds):
+            self._picture.load(frame)
+            self._copy.take(self._picture.texture, frame.has_alpha)
+        return self._copy.texture
+
+    def close(self) -> None:
+        self.release()
+        self._picture.release()
