@@ -22,6 +22,8 @@ MODEL_OPERATORS = 20_000
 """In a .tflite model."""
 MODEL_OPERANDS = 256
 """Inputs of one operator, and axes of one tensor, in a .tflite model."""
+BATCH = 128
+"""Items that a network is given at once."""
 DETECTIONS = 16_384
 """Detections in one frame."""
 DETECTIONS_LINE_BYTES = 16 << 20

@@ -56,7 +56,7 @@ class CudaNetwork(Network):
             raise BackendUnavailable(problem)
         from cuda.bindings import runtime
 
-        super().__init__(shape)
+        super().__init__(model, shape)
         self._cuda, self._model = runtime, model
         self._shared: list[Any] = []
         self._addresses: list[int] = []
@@ -76,9 +76,9 @@ class CudaNetwork(Network):
 
         options = {"device_id": self._device, "user_compute_stream": str(int(self._stream))}
         options |= {"enable_cuda_graph": "1", "prefer_nhwc": "1", "use_tf32": "0"}
-        data = self._model.with_input(shape)
+        data, provider = self._model.with_input(shape), (_PROVIDER, options)
         try:
-            self._session = open_session(self._model, data, session_options(), (_PROVIDER, options))
+            self._session = open_session(self._model.path, data, session_options(), provider)
         except ModelError as error:
             raise BackendUnavailable(str(error)) from None
         if _PROVIDER not in self._session.get_providers():
@@ -125,7 +125,8 @@ class CudaNetwork(Network):
         self._run_options.add_run_config_entry("gpu_graph_id", str(self._graphs))
         self._binding = self._session.io_binding()
         where = ("cuda", self._device, np.float32)
-        self._binding.bind_input(self._model.input_name, *where, self.shape, addresses[0])
+        for name, tensor in self.inputs.items():
+            self._binding.bind_input(name, *where, tensor.shape, addresses[0] + tensor.offset)
         for name, tensor in self._outputs.items():
             self._binding.bind_output(name, *where, tensor.shape, addresses[1] + tensor.offset)
 

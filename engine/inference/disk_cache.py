@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,12 @@ from engine.files import cache_folder, whole_file
 
 Arrays = dict[str, NDArray[Any]]
 _MOST_ENTRIES = 256
+
+
+@cache
+def version_of(folder: Path) -> str:
+    """A checksum of the code in a folder, for the keys of what that code works out."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
 
 
 def remembered(key: object, compute: Callable[[], Arrays]) -> Arrays:

@@ -2,14 +2,13 @@
 
 import hashlib
 import zipfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from engine import limits
 from engine.errors import EngineError, suggest
-from engine.inference.disk_cache import Arrays, remembered
+from engine.inference.disk_cache import Arrays, remembered, version_of
 
 
 class ModelError(EngineError):
@@ -26,7 +25,8 @@ def read_model(path: Path) -> bytes:
     _check_size(path, file.stat().st_size)
     data = file.read_bytes() if file == path else _member(file, path.relative_to(file).as_posix())
     if data[4:8] == b"TFL3":
-        key = ("converted", _converter_version(), hashlib.sha256(data).hexdigest())
+        version = version_of(Path(__file__).parent / "tflite")
+        key = ("converted", version, hashlib.sha256(data).hexdigest())
         return remembered(key, lambda: _converted(path, data))["model"].tobytes()
     if file == path and b"PK\3\4" in data[:8]:  # MediaPipe puts two bytes in front
         return _member(file, "")
@@ -60,12 +60,6 @@ def _member(file: Path, name: str) -> bytes:
         raise
     except Exception:  # zipfile and zlib have half a dozen kinds
         raise ModelError(f"{file}: not a zip, or a damaged or encrypted one") from None
-
-
-@cache
-def _converter_version() -> str:
-    files = sorted((Path(__file__).parent / "tflite").glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _converted(path: Path, data: bytes) -> Arrays:

@@ -38,7 +38,7 @@ class GlslNetwork(Network):
 
         stored = remembered((_compiler_version(), model.digest, shape, limits, fuse), compile_plan)
         plan = json.loads(stored["plan"].tobytes())
-        super().__init__(shape)
+        super().__init__(model, shape)
         weights, arena = Buffer(stored["weights"]), Buffer(plan["arena_bytes"], zeroed=False)
         results = self._allocate_outputs(
             {name: tuple(dims) for name, dims in plan["outputs"].items()}

@@ -1,13 +1,15 @@
 """Pass 2: from ONNX nodes to the compiler's own graph."""
 
+import math
+
 import onnx
 from onnx import numpy_helper
 
 from engine.inference.glsl import spatial_operators  # noqa: F401  (it adds to OPERATORS)
-from engine.inference.glsl.graph import Value, constant
+from engine.inference.glsl.graph import Value, constant, reshape, slice_of
 from engine.inference.glsl.operators import OPERATORS, Operator, Unsupported
 from engine.inference.model import Shape
-from engine.inference.network import BackendUnavailable
+from engine.inference.network import BackendUnavailable, lay_out_inputs
 
 
 def lower(model: onnx.ModelProto) -> list[Value]:
@@ -18,8 +20,7 @@ def lower(model: onnx.ModelProto) -> list[Value]:
         info.name: _float_shape(info) for info in (*graph.input, *graph.value_info, *graph.output)
     }
     values = {tensor.name: constant(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
-    for info in graph.input:
-        values.setdefault(info.name, Value("input", shapes[info.name] or ()))
+    values |= _inputs({i.name: shapes[i.name] or () for i in graph.input if i.name not in values})
     for node in graph.node:
         try:
             if node.op_type not in OPERATORS or node.domain not in ("", "ai.onnx"):
@@ -42,6 +43,18 @@ def lower(model: onnx.ModelProto) -> list[Value]:
         Value("output", values[info.name].shape, [values[info.name]], {"name": info.name})
         for info in graph.output
     ]
+
+
+def _inputs(shapes: dict[str, Shape]) -> dict[str, Value]:
+    """Several inputs are parts of the one input buffer."""
+    if len(shapes) == 1:
+        return {name: Value("input", shape) for name, shape in shapes.items()}
+    offsets, size = lay_out_inputs(shapes)
+    whole = Value("input", (size // 4,))
+    return {
+        name: reshape(slice_of(whole, 0, range(at // 4, at // 4 + math.prod(shape))), shape)
+        for (name, shape), at in zip(shapes.items(), offsets.values(), strict=True)
+    }
 
 
 def _float_shape(info: onnx.ValueInfoProto) -> Shape | None:
