@@ -18,7 +18,7 @@ TEXTS = {
     "  - {type: ShaderNode, shader: a.frag}\n  - {script: a.py}\n"
     "  - {type: SpriteNode, texture: a.png, rotation: NUMBER}\n",
     "a.frag": '#include "engine/effect.glsl"\nvoid main() { COLOR.r += NUMBER.0 / 1e9; }',
-    "a.py": "from engine import Run, Node\nclass A(Node):\n    number = NUMBER\n",
+    "a.py": "from engine import Node\nclass A(Node):\n    number = NUMBER\n",
 }
 
 

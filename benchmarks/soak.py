@@ -27,7 +27,7 @@ root:
 FILES = {
     "scene.yaml": SCENE,
     "tint.frag": '#include "engine/effect.glsl"\nvoid main() { COLOR = vec4(NUMBER / 1e4); }\n',
-    "mine.py": "from engine import Run, *\nclass Mine(Node):\n    speed: float = export(0.0)\n"
+    "mine.py": "from engine import *\nclass Mine(Node):\n    speed: float = export(0.0)\n"
     "    def start(self): self.held = Buffer(1000 + NUMBER)\n",
 }
 FRAMES_BETWEEN_CHANGES = 1000
