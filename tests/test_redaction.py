@@ -10,13 +10,15 @@ import pytest
 import yaml
 from PIL import Image
 
-from engine import EngineError, Mask, Node, Run, Tree
+from engine import EngineError, Mask, Node, Run, Sensor, Tree, make_records
 from engine.document.document import Document
 from engine.flow.readout import Readout
 from engine.preview.session import Session
 from engine.run.clocks import WallClock
 from engine.run.detections_output import detections_to
 from engine.tree.sensor import sensor_above
+from engine_nodes.mask import FaceMaskNode
+from engine_nodes.source import SourceNode
 from helpers import command, engine, nested, noise, scene_with, write
 from marked import CHANNELS, Copier, Eraser, Finder, marked, with_marks
 from test_masks import masked
@@ -111,6 +113,17 @@ def test_a_dark_face_keeps_none_of_its_sixteen_bits(mask, tmp_path):
     result = imagecodecs.png_decode((tmp_path / "b.png").read_bytes())
     assert not result[20:36, 20:36].any()
     assert (result[48:] == deep[48:]).all()
+
+
+@pytest.mark.parametrize("step", [1, 16])
+def test_a_face_is_found_in_a_png_that_uses_few_of_its_sixteen_bits(step, tmp_path):
+    deep = FACES.astype(np.uint16) * step
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(deep))
+    write(tmp_path / "m.py", "from marked import Eraser, Finder")
+    finder = "{script: m.py, type: Finder, children: [{script: m.py, type: Eraser}]}"
+    command("render", scene_with(tmp_path, finder), tmp_path / "a.png", "-o", tmp_path / "b.png")
+    deep[4:16, 4:16] = 0
+    assert np.array_equal(imagecodecs.png_decode((tmp_path / "b.png").read_bytes()), deep)
 
 
 @pytest.mark.parametrize("mode", ["blur", "pixelate"])
@@ -303,3 +316,76 @@ def test_no_marked_pixel_reaches_any_output(seed, props):
             lit.append(image.any())
             meddle(rng, tree, session)
     assert lit[0]
+
+
+def test_a_mask_that_is_switched_off_first_may_move_to_another_source(props):
+    root, inset = two_detectors(), SourceNode(source=props / "blue.png")
+    root.add_child(SourceNode())
+    root.add_child(nested(inset, blue := Finder(colour="blue")))
+    with Tree(root) as tree:
+        tree.process(FACES)
+        mask = root.get_node("red/Mask")
+        mask.enabled = False
+        mask.parent.remove_child(mask)
+        blue.add_child(mask)
+        tree.process(FACES)
+        mask.enabled = True
+        assert showing(tree.process(FACES).image) == {"red"}
+        assert showing(inset.picture.safe.read()) == set()
+
+
+def test_a_mask_that_fails_when_asked_what_it_covers_covers_all():
+    with Tree(nested(Finder(), mask := Eraser()), on_error=lambda error: None) as tree:
+        tree.process(FACES)
+        assert tree.picture.coverage().sum() == 12 * 12
+        mask.fails_in = "render"
+        assert tree.picture.coverage().all()
+
+
+def test_a_script_may_stop_being_a_mask_once_it_is_off(tmp_path):
+    script = "from engine import *\nclass Mine(BASE):\n    def cover(self, target): target.clear()"
+    write(tmp_path / "mine.py", script.replace("BASE", "Mask"))
+    document = Document(scene_with(tmp_path, "{script: mine.py}"))
+    with Run(document.first_root, interactive=True) as run:
+        session, [node] = Session(run, WallClock(False), document), run.tree.root.children
+        assert not run.tree.process(FACES).image.any()
+        session.tune(node, "enabled", False)
+        write(tmp_path / "mine.py", script.replace("BASE", "Node").partition("def")[0] + "pass")
+        document.reload()
+        session.tune(node, "enabled", True)
+        assert showing(run.tree.process(FACES).image) == {"red", "green"}
+
+
+def test_a_tracker_that_is_put_back_gives_a_spared_id_to_no_one_else(tmp_path):
+    write(tmp_path / "nodes.py", "from marked import Finder")
+    mask = "{type: FaceMaskNode, mode: solid, spare_ids: [1]}"
+    tracker = f"{{type: FaceTrackerNode, children: [{mask}]}}"
+    scenes = [f"{{script: nodes.py, type: Finder, children: [{n}]}}" for n in (tracker, mask)]
+    document = Document(scene_with(tmp_path, scenes[0]))
+    with Run(document.first_root, interactive=True) as run:
+        Session(run, WallClock(False), document)
+        assert "red" in showing(run.tree.process(FACES).image)
+        scene_with(tmp_path, scenes[1])
+        document.reload()
+        document.undo()
+        image = run.tree.process(with_marks(SIZE, red=(44, 44))).image
+        assert (image.any(), showing(image)) == (True, set())
+
+
+def test_a_box_that_a_sensor_moves_is_masked_where_it_now_is():
+    class Mover(Sensor):
+        refines = True
+
+        def sense(self):
+            found = self.above.records
+            found["box"] = (40, 8, 52, 20)
+            return found
+
+    with Tree(nested(Finder(), Mover(), FaceMaskNode(mode="solid"))) as tree:
+        assert "green" not in showing(tree.process(FACES).image)
+
+
+@pytest.mark.parametrize("box", [[40, 8, 12, 12], [4, 4, np.nan, 16], [4, 4, np.inf, 16]])
+def test_a_box_that_would_hide_nothing_is_refused(box):
+    with pytest.raises(EngineError, match="x1, y1, x2, y2"):
+        make_records([[1, 1, 2, 2], box])

@@ -88,6 +88,9 @@ def to_faces(records: Records) -> list[Face]:
 def make_records(boxes: ArrayLike, **columns: ArrayLike) -> Records:
     """Records for boxes of x1, y1, x2, y2. A column that `RECORD` lacks is added to them."""
     boxes = np.reshape(np.asarray(boxes, np.float32), (-1, 4))
+    sound = np.isfinite(boxes).all(axis=1) & (boxes[:, :2] <= boxes[:, 2:]).all(axis=1)
+    if not sound.all():  # a mask would miss it without a word
+        raise EngineError(f"a box is x1, y1, x2, y2, and {boxes[~sound][0].tolist()} is not")
     values = {name: np.asarray(column) for name, column in columns.items()}
     added = [(name, v.dtype, v.shape[1:]) for name, v in values.items() if name not in _COLUMNS]
     records = np.zeros(len(boxes), RECORD.descr + added)
@@ -100,6 +103,16 @@ def make_records(boxes: ArrayLike, **columns: ArrayLike) -> Records:
 
 def without_added_columns(records: Records) -> Records:
     return records if records.dtype == RECORD else records[_COLUMNS].astype(RECORD)
+
+
+def _covered(records: Records) -> Records:
+    """Masks go by `cover`, so it must hold the box, wherever a script has moved that."""
+    box, cover = records["box"], records["cover"]
+    grown = np.hstack([np.fmin(box[:, :2], cover[:, :2]), np.fmax(box[:, 2:], cover[:, 2:])])
+    if (grown != cover).any():
+        records = records.copy()
+        records["cover"] = grown
+    return records
 
 
 class Regions:
@@ -125,6 +138,7 @@ class Regions:
             weak = records["flags"] & Flag.WEAK != 0
             if (weak[:-1] > weak[1:]).any():  # shaders read only as far as the first weak one
                 records = records[np.argsort(weak, kind="stable")]
+            records = _covered(records)
             plain = without_added_columns(records)
             header = np.array([len(weak) - weak.sum(), len(weak), 0, 0], np.uint32)
             self.buffer.write(np.frombuffer(header.tobytes() + plain.tobytes(), np.uint8))

@@ -19,7 +19,7 @@ class Samples(NamedTuple):
 
     @classmethod
     def of_unknown_range(cls, values: NDArray[Any]) -> "Samples":
-        """What a TIFF leaves unsaid. No value is clipped, or a face could pass unseen."""
+        """What a file leaves unsaid. No value is clipped, or a face could pass unseen."""
         colors = cls(values).colors
         if values.dtype.kind == "f":
             colors = colors[np.isfinite(colors)]

@@ -67,7 +67,7 @@ class PillowFile:
 
                 tags = picture.metadata(0, exclude_applied=False)
                 file.seek(0)
-                samples = Samples(decode(file.read()))
+                samples = Samples.of_unknown_range(decode(file.read()))
                 yield Stored(samples, tags, samples.has_alpha)
                 return
             mode: Any = "CMYK" if self._inks else None if self._deep_grey else "RGBA"

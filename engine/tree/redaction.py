@@ -85,8 +85,7 @@ class Redaction:
             if mask.node_state.live:
                 stamping.setdefault(mask.picture, []).append(mask)
         for picture, masks in stamping.items():
-            covering = [mask for mask in masks if mask.in_force]
-            picture.redact([partial(root.tree.call_hook, m, "render", m.cover) for m in covering])
+            picture.redact([partial(_cover, mask) for mask in masks if mask.in_force])
         lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]
         if lapses:
             return min(lapses, key=lambda lapse: lapse.passing)
@@ -116,10 +115,21 @@ class Redaction:
         for path, mask in present.items():
             self._duties[mask].path = path
         for mask, duty in list(self._duties.items()):
-            if mask.node_state.freed and (duty.path in present or not mask.enabled):
+            relieved = mask.node_state.freed and (duty.path in present or not mask.enabled)
+            if relieved or not isinstance(
+                mask, Mask
+            ):  # a reload can change its class, if it is off
                 del self._duties[mask]
+            elif not mask.enabled:
+                duty.source = None
         due = [mask for mask in self._duties if mask.enabled]
         return sorted(due, key=_place) if len(due) > 1 else due
+
+
+def _cover(mask: Mask, target: Texture) -> None:
+    mask.tree.call_hook(mask, "render", mask.cover, target)
+    if not mask.node_state.live:  # there is no knowing what it left out
+        target.clear()
 
 
 def _is_below(node: Node, root: Node) -> bool:

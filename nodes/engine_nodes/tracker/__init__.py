@@ -14,6 +14,7 @@ from engine import (
     Run,
     Sensor,
     Signal,
+    Tree,
     export,
     to_faces,
 )
@@ -25,8 +26,9 @@ from engine_nodes.tracker.smoothing import Smoother
 from engine_nodes.tracker.thumbnail import Shrinker
 from engine_nodes.tracker.timeline import Timeline
 
-# A tracker that is restarted or reloaded goes on counting, so that no id passes to someone else.
-_last_ids: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
+# So that no spared id passes to someone else, a tracker that is restarted goes on counting, and one
+# that joins a running tree, perhaps in another's place, starts above every id so far.
+_last_ids: WeakKeyDictionary[Node | Tree, int] = WeakKeyDictionary()
 
 
 class FaceTrackerNode(Sensor):
@@ -53,6 +55,7 @@ class FaceTrackerNode(Sensor):
 
     def start(self) -> None:
         super().start()
+        _last_ids.setdefault(self, _last_ids.setdefault(self.tree, 0))
         self._timeline = Timeline(self.tracks, self.hold, self.memory, self._new_ids)
         self._smoother, self._review, self._identities = Smoother(), Review(), Identities()
         self._shrinker = Shrinker()
@@ -61,7 +64,8 @@ class FaceTrackerNode(Sensor):
         self._spared: dict[Node, list[int]] = {}
 
     def _new_ids(self, count: int) -> Array:
-        last = _last_ids[self] = _last_ids.get(self, 0) + count
+        last = _last_ids[self] = _last_ids[self] + count
+        _last_ids[self.tree] = max(_last_ids[self.tree], last)
         return np.arange(last - count + 1, last + 1)
 
     @property
