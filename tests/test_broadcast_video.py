@@ -164,6 +164,14 @@ def test_a_join_to_another_programme_is_refused_and_not_left_out(plain, tmp_path
     assert problem.endswith("in.ts: it joins different programmes; render the parts one by one")
 
 
+@pytest.mark.parametrize("rates", [(48000, 22050), (22050, 48000)], ids=str)
+def test_sound_whose_rate_halves_or_doubles_has_no_gaps(plain, tmp_path, rates):
+    source = joined(tmp_path / "in.ts", *({"rate": rate} for rate in rates))
+    assert not run(plain, source, tmp_path / "o.mp4").reports.get("in.ts")
+    assert seconds_of(tmp_path / "o.mp4") == pytest.approx(2, abs=0.1)
+    assert beeps(tmp_path / "o.mp4") == pytest.approx(flashes(tmp_path / "o.mp4"), abs=0.03)
+
+
 def test_sound_that_changes_its_codec_is_named_and_not_copied(plain, tmp_path):
     source = joined(tmp_path / "in.ts", *[{}] * 3, {"audio": "mp2"})
     assert "the sound is missing" in run(plain, source, tmp_path / "o.mp4").reports["in.ts"][0]

@@ -203,6 +203,7 @@ class _Encoded:
         self._resamples: tuple[str, str, int] | None = None
         self._decoder: Any = track.codec_context
         self._written = 0
+        self._decoded_until: float | None = None
         self._lost: list[tuple[float, float]] = []
 
     def add(self, packet: Any) -> None:
@@ -211,8 +212,14 @@ class _Encoded:
         except av.FFmpegError:
             if packet and (span := _span(packet))[0] is not None:
                 self._lost.append((span[0], span[1]))
+            self._decoded_until = None
             return
         for frame in frames:
+            # A broadcast stamps one packet in several. FFmpeg times the rest by the first rate.
+            if packet and packet.pos is None and self._decoded_until is not None:
+                frame.pts = round(self._decoded_until / frame.time_base)
+            if frame.time is not None:
+                self._decoded_until = frame.time + frame.samples / frame.sample_rate
             if (
                 kind := (frame.format.name, frame.layout.name, frame.sample_rate)
             ) != self._resamples:

@@ -89,6 +89,8 @@ class _Track:
     """The byte at which it enters each take, and that take's number."""
     position: int = -1
     dts: float = 0.0
+    stamp: float = 0.0
+    """The last dts that the file gave. FFmpeg guesses the rest, wrongly if the rate changes."""
     length: float = 0.0
     seconds_read: float = 0.0
     placed_until: float = 0.0
@@ -168,7 +170,7 @@ class BroadcastTimeline(Timeline):
             number = self._take_for(track, dts, index == self._video)
             if not track.takes or number != track.takes[-1][1]:
                 track.takes.append((packet.pos, number))
-            track.position = packet.pos
+            track.position, track.stamp = packet.pos, dts
         if not track.takes:
             return
         take = self._takes[track.takes[-1][1]]
@@ -187,7 +189,8 @@ class BroadcastTimeline(Timeline):
         if track.takes and track.takes[-1][1] != newest:  # another stream has jumped already
             trailing = self._seconds_read < take.opened + _STREAMS_APART
             return track.takes[-1][1] if trailing and abs(gap) < _SPARE_SOUND else newest
-        went_back = track.takes and (dts < track.dts if is_video else gap < -_SPARE_SOUND)
+        sound_went_back = dts <= track.stamp and gap < -_SPARE_SOUND
+        went_back = track.takes and (dts < track.dts if is_video else sound_went_back)
         if went_back or dts > max(take.ends.values(), default=dts) + _LONGEST_PAUSE:
             self._takes.append(_Take(self._seconds_read))
         return len(self._takes) - 1
