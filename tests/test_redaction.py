@@ -187,6 +187,7 @@ layout(std430) readonly buffer Output0 { float planes[]; };
 void main() {
     int at = int(UV.y * 64.0) * 64 + int(UV.x * 64.0);
     COLOR = vec4(planes[at], planes[4096 + at], planes[8192 + at], 1.0);
+    if (COLOR.rgb == vec3(0.0)) discard;
 }"""
 
 SHOW = """#include "engine/effect.glsl"
@@ -202,6 +203,8 @@ def random_scene(rng):
         repaint = {"type": "ShaderNode", "shader": "repaint.frag"}
         kinds = [script("Copier", way=way) for way in ("canvas", "snapshot", "safe")]
         kinds += [{"type": "ModelNode", "model": "copy.onnx", "children": [repaint]}, {}]
+        on_faces = {"type": "ModelNode", "model": "copy.onnx", "over": "faces", "max_faces": 1}
+        kinds.append(script("Finder", children=[on_faces | {"children": [repaint]}]))
         for path in ("/Source", "/Source/Inset", "."):
             corner = {"position": [16, 48], "size": [32, 32], "picture_from": "/Source"}
             kinds.append({"type": "SpriteNode", "texture": path, **corner})

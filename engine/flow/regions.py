@@ -11,6 +11,8 @@ from engine import limits
 from engine.errors import EngineError
 from engine.flow.picture import Box, Picture
 from engine.gpu.buffers import AppendBuffer
+from engine.gpu.resource import owned_by
+from engine.gpu.transfer import LateCount, staging_pool
 
 RECORD = np.dtype(
     [
@@ -127,6 +129,9 @@ class Regions:
         self._stamp: tuple[Picture, int] | None = None
         self._records: Records | None = np.zeros(0, RECORD)
         self._faces: list[Face] | None = None
+        self._late: LateCount | None = None
+        self._likely = (-2, 0)
+        """The serial of the last picture whose count was guessed, and the guess."""
 
     def publish(self, picture: Picture, records: Records | None) -> None:
         """Take this picture's records. None says that shaders have filled the buffer."""
@@ -146,6 +151,25 @@ class Regions:
 
     def belong_to(self, picture: Picture) -> bool:
         return self._stamp == (picture, picture.serial)
+
+    def count(self) -> int:
+        """How many there are, weak ones apart. This may wait for the GPU."""
+        if self._records is None:
+            return int(self.buffer.read(np.uint32, 1)[0])
+        return int(np.count_nonzero(self._records["flags"] & Flag.WEAK == 0))
+
+    def likely_count(self) -> int:
+        """The count, if it can be had without waiting. Otherwise the last frame's, at least 1."""
+        if self._records is not None or not self._stamp or not staging_pool().usable:
+            return self.count()
+        if self._late is None:
+            with owned_by(self.sensor):
+                self._late = LateCount()
+        if (serial := self._stamp[1]) != self._likely[0]:
+            follows = serial == self._likely[0] + 1
+            self._likely = serial, max(self._late.take(), 1) if follows else self.count()
+            self._late.send(self.buffer)
+        return self._likely[1]
 
     def with_weak(self) -> Records:
         """The records, weak ones too. The first call in a frame waits for the GPU."""

@@ -199,3 +199,20 @@ class Download:
         """As `take`, in memory of their own, which outlasts the context."""
         planes = self.take()
         return tuple(map(contiguous_copy, planes)) if isinstance(planes, StagedPlanes) else planes
+
+
+class LateCount:
+    """An append buffer's count, which arrives while the GPU goes on, for the next frame to use."""
+
+    def __init__(self) -> None:
+        self._staging = Staging(16)
+
+    def send(self, items: Buffer) -> None:
+        gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, items.handle)
+        gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self._staging.handle)
+        gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER, 0, 0, 4)
+        self._staging.fence()
+
+    def take(self) -> int:
+        self._staging.wait()
+        return int(bytes_at(self._staging.address, 4).view(np.uint32)[0])

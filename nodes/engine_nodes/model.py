@@ -1,15 +1,16 @@
 """ModelNode: any ONNX model that takes a picture."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine import (
     Backend,
     EngineError,
+    Face,
     Networks,
     Node,
     Preprocessor,
@@ -21,6 +22,7 @@ from engine import (
     find_file,
     load_model,
 )
+from engine_nodes.crops import MOST_FACES, Arrays, FaceNetwork, Framing, room_for
 
 
 def _model_file(model: Path, folder: Path) -> Path:
@@ -32,7 +34,7 @@ def _model_file(model: Path, folder: Path) -> Path:
 
 
 class ModelNode(Node):
-    """Runs a model on the picture. Shaders below it read the outputs on the GPU."""
+    """Runs a model on the picture or on each face. Shaders below read the outputs on the GPU."""
 
     model: Path | None = export(
         None,
@@ -51,6 +53,12 @@ class ModelNode(Node):
     )
     deviation: tuple[float, float, float] = export((255, 255, 255), min=1e-6, restart=True)
     fit: Literal["stretch", "contain"] = export("stretch", doc="`contain` adds black bars.")
+    over: Literal["frame", "faces"] = export("frame", restart=True)
+    face_scale: float = export(1.5, min=0.1, max=10, doc="A face's crop, in boxes.")
+    upright: bool = export(True, doc="Turns a face's crop so that the eyes are level.")
+    max_faces: int = export(
+        8, min=1, max=MOST_FACES, restart=True, doc="How many get a crop, the largest first."
+    )
 
     def start(self) -> None:
         if self.model is None:
@@ -78,6 +86,8 @@ class ModelNode(Node):
         # Scripts are trusted with the raw picture's outputs. What shaders draw must be safe.
         self._networks = {raw: Networks(self._model, self.backend) for raw in (True, False)}
         self._results: dict[bool, tuple[object, dict[str, Tensor]]] = {}
+        self._croppers: dict[str, FaceNetwork] = {}
+        self._on_host: tuple[object, dict[int, Arrays]] = None, {}
         self._summary = ""
         self.provide(ModelAbove(self))
 
@@ -98,28 +108,68 @@ class ModelNode(Node):
         return self._results[raw][1]
 
     def _infer(self, texture: Texture, raw: bool) -> dict[str, Tensor]:
-        network = self._networks[raw].at(self._format.shape(self._size))
-        self._preprocessor.reading(texture)(self._view(), network.input, network.all_on_host)
-        outputs = network.run()
+        if self.over == "faces":
+            cropper, found = self._cropper("raw" if raw else "safe"), self.detections
+            outputs = cropper.run(texture, found.buffer, room_for(found, self))
+            backend = cropper.backend
+        else:
+            network = self._networks[raw].at(self._format.shape(self._size))
+            self._preprocessor.reading(texture)(self._view(), network.input, network.all_on_host)
+            outputs, backend = network.run(), network.backend
         shapes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in outputs.items())
-        self._summary = f"on {network.backend}: {shapes}"
+        self._summary = f"on {backend}: {shapes}"
         return outputs
+
+    def _cropper(self, use: str) -> FaceNetwork:
+        framing, most = Framing.on_box(self.face_scale, self.upright), self.max_faces
+        if use not in self._croppers:
+            self._croppers[use] = FaceNetwork(
+                self._model, self._format, self._size, framing, most, self.backend
+            )
+        self._croppers[use].framing_inputs = framing.inputs
+        return self._croppers[use]
 
     @property
     def outputs(self) -> dict[str, Tensor]:
-        """This frame's outputs on the GPU, by name."""
+        """This frame's outputs on the GPU, by name. Over faces, they have a row for each crop."""
         return self._run(self.picture.texture)
 
-    def arrays(self) -> dict[str, NDArray[np.float32]]:
-        """This frame's outputs, copied to the host."""
-        return {name: tensor.read() for name, tensor in self.outputs.items()}
+    def arrays(self, face: Face | None = None) -> Arrays:
+        """This frame's outputs, copied to the host. Over faces, give one of `self.faces`."""
+        if (face is None) != (self.over == "frame"):
+            call = "arrays(face)" if face is None else "arrays()"
+            raise EngineError(f"{self.path} has over: {self.over}, so call {call}")
+        if face is None:
+            return {name: tensor.read() for name, tensor in self.outputs.items()}
+        boxes = [each.box for each in self.faces]
+        if face.box not in boxes:
+            raise EngineError(f"{self.path} has outputs only for this frame's faces")
+        return self.tree.call(self, self._arrays_of, boxes.index(face.box)) or {}
 
-    def drawable(self) -> tuple[dict[str, Tensor], tuple[float, ...]]:
-        """The safe picture's outputs, and the 3×3 matrix from its pixels to 0..1 in the input."""
-        view = self._view()
+    def _arrays_of(self, index: int) -> Arrays:
+        outputs, now = self.outputs, (self.picture.serial, self.tree.frame_count)
+        if self._on_host[0] != now:
+            self._on_host = now, self._croppers["raw"].read(outputs)
+        if index not in (known := self._on_host[1]):  # a smaller face is run when asked for
+            record = self.detections.records[index : index + 1]
+            [known[index]] = self._cropper("further").arrays(self.picture.texture, record)
+        return known[index]
+
+    def shader_inputs(self) -> dict[str, Any]:
+        """The safe picture's outputs, with their shapes and their place in the picture."""
+        safe, view = self.picture.safe, self._view()
+        outputs = self._run(safe)
         (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
         to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)
-        return self._run(self.picture.safe), to_model
+        inputs: dict[str, Any] = {"TO_MODEL": to_model}
+        if cropper := self._croppers.get("raw" if safe is self.picture.texture else "safe"):
+            inputs["Crops"] = cropper.crops
+        for number, (name, tensor) in enumerate(outputs.items()):
+            shape = cropper.shape_of_row(tensor) if cropper else tensor.shape
+            for block in (re.sub(r"\W", "_", name), f"Output{number}"):
+                inputs.setdefault(block, tensor.range)
+                inputs[f"{block}_shape"] = (1, 1, 1, 1, *shape)[-4:]
+        return inputs
 
     def describe(self) -> str:
         return self._summary

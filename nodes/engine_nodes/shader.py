@@ -82,11 +82,7 @@ class ShaderNode(Node):
                     self._textures[name] = LiveTexture(self, name)
                 inputs[name] = self._textures[name].now()
         if model := self.find_input(ModelAbove):
-            outputs, inputs["TO_MODEL"] = model.node.drawable()
-            for number, (name, tensor) in enumerate(outputs.items()):
-                for block in (re.sub(r"\W", "_", name), f"Output{number}"):
-                    inputs.setdefault(block, tensor.range)
-                    inputs[f"{block}_shape"] = (1, 1, 1, 1, *tensor.shape)[-4:]
+            inputs |= model.node.shader_inputs()
         return inputs
 
 

@@ -1,0 +1,3 @@
+#include "around_box.glsl"
+
+mat3 place(Detection face) { return around_box(face); }
