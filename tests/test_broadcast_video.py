@@ -166,7 +166,8 @@ def test_a_join_to_another_programme_is_refused_and_not_left_out(plain, tmp_path
 
 @pytest.mark.parametrize("rates", [(48000, 22050), (22050, 48000)], ids=str)
 def test_sound_whose_rate_halves_or_doubles_has_no_gaps(plain, tmp_path, rates):
-    source = joined(tmp_path / "in.ts", *({"rate": rate} for rate in rates))
+    parts = ({"rate": rate, "max_delay": "700000"} for rate in rates)  # several packets to a stamp
+    source = joined(tmp_path / "in.ts", *parts)
     assert not run(plain, source, tmp_path / "o.mp4").reports.get("in.ts")
     assert seconds_of(tmp_path / "o.mp4") == pytest.approx(2, abs=0.1)
     assert beeps(tmp_path / "o.mp4") == pytest.approx(flashes(tmp_path / "o.mp4"), abs=0.03)
