@@ -2,6 +2,7 @@
 #include "engine/detections.glsl"
 
 uniform sampler2D PICTURE;  // with all that earlier nodes drew
+uniform sampler2D PERSON;   // in red, the matte of the BackgroundNode above
 uniform vec2 RESOLUTION;
 uniform vec2 MOUSE;         // in pixels
 uniform float TIME;

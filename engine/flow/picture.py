@@ -1,6 +1,7 @@
 """A frame on the GPU: raw for sensors, safe once the masks are on it, and a canvas to draw on."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -34,6 +35,8 @@ class Picture(Resource, Owner):
         """Counts the frames loaded, so that a node can tell a new one from a redrawn one."""
         self.view: Box | None = None
         """The part to show this frame, as x1, y1, x2, y2. None shows it all."""
+        self.redactions = 0
+        """Counts the times that `safe` was made, so that a mask can tell a second `cover`."""
         self.withheld = ""
         """Why this frame is black, if it is."""
         self._covers: Sequence[Cover] = ()
@@ -49,10 +52,10 @@ class Picture(Resource, Owner):
     def size(self) -> tuple[int, int]:
         return self.texture.size
 
-    @property
-    def has_alpha(self) -> bool:
-        """Whether the canvas's alpha counts."""
-        return self.frame.has_alpha
+    def add_alpha(self) -> None:
+        """Have this frame's transparency kept, even if its source has none."""
+        if not self.frame.has_alpha:
+            self.frame = replace(self.frame, has_alpha=True)
 
     @cached_property
     def canvas(self) -> Texture:
@@ -134,6 +137,7 @@ class Picture(Resource, Owner):
     def redact(self, covers: Sequence[Cover]) -> None:
         """Make `safe` from the raw texture and these masks, and start the canvas from it."""
         self._covers, self._redacted, self.withheld = covers, -1, ""
+        self.redactions += 1
         if covers:
             safe = self._copy(self.texture, self._spare("safe"))
             for cover in covers:
@@ -199,14 +203,14 @@ class Picture(Resource, Owner):
     def shown_box(self) -> Box:
         return self.view or (0, 0, *self.size)
 
-    def shown(self, size: tuple[int, int]) -> Texture:
-        """The canvas itself, or a copy if it must be cropped or fitted to this size."""
-        if self.view is None and self.size == size:
+    def shown(self, size: tuple[int, int], opaque: bool = False) -> Texture:
+        """The canvas itself, or a copy if it must be cropped, fitted or laid over black."""
+        if self.view is None and self.size == size and not opaque:
             return self.canvas
         fitted = self._spare("fitted")
         fitted.resize(*size)
         fitted.clear()
-        self.draw_into(fitted, fit(self.size, (0, 0, *size)))
+        self.draw_into(fitted, fit(self.size, (0, 0, *size)), opaque)
         return fitted
 
     def draw_into(self, target: Texture | Screen, place: Box, opaque: bool = False) -> None:

@@ -21,6 +21,10 @@ class Writer(Protocol):
     def yuv(self) -> ColorCoding | None:
         """The coding of the 4:2:0 planes that it can take in place of RGBA."""
 
+    @property
+    def holds_alpha(self) -> bool:
+        """If not, it gets the picture over black: dropping alpha would show what lies under it."""
+
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None: ...
 
     def finish(self) -> None: ...
@@ -75,7 +79,7 @@ class Readout:
             )
 
     def send(self, picture: Picture, timing: Frame) -> None:
-        shown = picture.shown(self.size)
+        shown = picture.shown(self.size, picture.frame.has_alpha and not self.writer.holds_alpha)
         if not self.writer.yuv and (timing.deep is not None or timing.stored is not None):
             self.flush()
             [pixels] = Download([shown]).take()

@@ -17,12 +17,13 @@ from engine.gpu.reuse import reused
 from engine.gpu.source import Defines, ShaderError, load_source, shader_path
 from engine.gpu.textures import Screen, Texture
 
-Blend = Literal["alpha", "premultiplied", "add", "replace"]
+Blend = Literal["alpha", "premultiplied", "add", "behind", "replace"]
 _MUTABLE = (np.ndarray, list)
 _SOURCE_AND_TARGET_FACTORS = {
     "alpha": ("GL_SRC_ALPHA", "GL_ONE_MINUS_SRC_ALPHA"),
     "premultiplied": ("GL_ONE", "GL_ONE_MINUS_SRC_ALPHA"),
     "add": ("GL_SRC_ALPHA", "GL_ONE"),
+    "behind": ("GL_ONE_MINUS_DST_ALPHA", "GL_DST_ALPHA"),
 }
 
 

@@ -27,7 +27,7 @@ class DeepMerger:
         assert source.stored is not None
         assert source.untouched is not None
         layout, turn = source.stored.format.name, source.orientation
-        if not _PLANAR.fullmatch(layout):
+        if not _PLANAR.fullmatch(layout) or source.has_alpha > layout.startswith("yuva"):
             layout = "yuva444p16le" if source.has_alpha else "yuv444p16le"
         canvas = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(turn.undo(pixels)), "rgba")
         merged = self._convert("drawn", canvas, layout, source)

@@ -85,6 +85,11 @@ def keeps_depth(encoding: Encoding, container: str, first: Frame) -> bool:
     return bool(first.stored) and family in _DEEP.get(container, ())
 
 
+def keeps_alpha(encoding: Encoding, container: str, first: Frame) -> bool:
+    family = _family(encoding, container, first)
+    return _configure(_SOFTWARE.get(family, family), encoding, first).pixel_format[:4] == "yuva"
+
+
 def takes_420(encoding: Encoding, container: str, first: Frame) -> bool:
     """Whether 8-bit 4:2:0 planes of the frame's size hold all that the encoder would keep."""
     family = _family(encoding, container, first)

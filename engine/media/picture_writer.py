@@ -49,7 +49,7 @@ def _check_animation(path: Path, pixels: int) -> None:
 class PictureWriter:
     """Gathers RGBA frames and saves them, in the format that `path` names, to `scratch`."""
 
-    yuv = None
+    yuv, holds_alpha = None, True
 
     def __init__(self, path: Path, scratch: Path, quality: int = 90) -> None:
         self._path, self._scratch, self._quality = path, scratch, quality
@@ -157,6 +157,7 @@ def _deep(pixels: NDArray[np.uint8], original: Frame) -> Samples | None:
     """The picture at its source's depth, for every deep format. None if that is 8 bits."""
     if original.deep is None:
         return None
+    deep = original.deep.with_alpha() if original.has_alpha else original.deep
     if original.untouched is None:
-        return original.deep.painted(pixels, np.zeros(pixels.shape[:2], np.bool_))
-    return original.deep.painted(pixels, original.untouched)
+        return deep.painted(pixels, np.zeros(pixels.shape[:2], np.bool_))
+    return deep.painted(pixels, original.untouched)

@@ -46,6 +46,12 @@ class Samples(NamedTuple):
     def opaque(self) -> float:
         return 1 if self.values.dtype.kind == "f" else int(np.iinfo(self.values.dtype).max)
 
+    def with_alpha(self) -> "Samples":
+        if self.has_alpha:
+            return self
+        alpha = np.full_like(self.values[..., :1], self.opaque)
+        return self._replace(values=np.dstack([self.values, alpha]))
+
     def rgba(self) -> NDArray[np.uint8]:
         """What nodes see."""
         pixels = np.full((*self.values.shape[:2], 4), 255, np.uint8)

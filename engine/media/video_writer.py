@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from engine.machine import usable_cores
 from engine.media.audio import AudioCarrier
 from engine.media.deep_video import DeepMerger
-from engine.media.encoders import Encoding, choose_encoder, keeps_depth, takes_420
+from engine.media.encoders import Encoding, choose_encoder, keeps_alpha, keeps_depth, takes_420
 from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError, list_times
 from engine.media.kinds import file_url, video_format
 from engine.media.video import media_errors, open_file
@@ -69,6 +69,7 @@ class VideoWriter:
         self._kind = video_format(target.path) or ""
         self._coding = ColorCoding() if first.coding.hdr else first.coding
         self.yuv = self._coding if takes_420(target.encoding, self._kind, first) else None
+        self.holds_alpha = keeps_alpha(target.encoding, self._kind, first)
         self._merger: DeepMerger | None = None
         self._time_base = 1 / target.rate if self._kind in _CONSTANT_RATE else first.time_base
         self._last_frame: av.VideoFrame | None = None

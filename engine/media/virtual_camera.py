@@ -19,7 +19,7 @@ DRIVER_STEP = (
 class VirtualCamera:
     """Takes RGBA frames of one size, which is even because drivers use 4:2:0."""
 
-    yuv = None
+    yuv, holds_alpha = None, False
 
     def __init__(self, size: tuple[int, int]) -> None:
         try:

@@ -65,7 +65,8 @@ class LiveOutput:
             return
         if self._readout is None:
             size = (max(picture.size[0] // 2 * 2, 2), max(picture.size[1] // 2 * 2, 2))
-            first = Frame(size, pixel_aspect=picture.frame.pixel_aspect)
+            frame = picture.frame
+            first = Frame(size, pixel_aspect=frame.pixel_aspect, has_alpha=frame.has_alpha)
             self._readout = Readout(self.open(first), size, overlap=False)
         self._began = self._began or time.perf_counter()
         pts = round(1000 * (time.perf_counter() - self._began))

@@ -36,5 +36,6 @@ def wiring_problems(root: Node) -> Iterator[tuple[Node, str]]:
             yield node, f"its detections, from {sensor.path}, are of another picture"
         elif isinstance(node, Sensor) and order[sensor] > order[node]:
             yield node, f"its detections come from {sensor.path}, which must be earlier in the file"
-    if masks and all(source_of(mask) is not main for mask in masks):
-        yield masks[0], "it masks a second source, and not the picture that is shown"
+    parts = [mask for mask in masks if not mask.hides_room]
+    if parts and all(source_of(mask) is not main for mask in parts):
+        yield parts[0], "it masks a second source, and not the picture that is shown"

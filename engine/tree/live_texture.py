@@ -65,7 +65,7 @@ class _PictureOf:
     def at(self, seconds: float) -> Texture:
         if self._node.node_state.live:
             picture = self._node.picture
-            return self._copy.take(picture.drawn(), picture.has_alpha)
+            return self._copy.take(picture.drawn(), picture.frame.has_alpha)
         self._copy.texture.resize(1, 1)
         self._copy.texture.clear((0, 0, 0, 0))
         return self._copy.texture

@@ -24,6 +24,8 @@ class Mask(Node):
     """Hides part of its picture before any node draws. Subclass it and write `cover`."""
 
     uses_detections: ClassVar[bool] = True
+    hides_room: ClassVar[bool] = False
+    """It works on the whole picture, so it comes after the masks that hide parts of it."""
 
     during: str = export(
         "",
@@ -89,8 +91,11 @@ class Redaction:
         lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]
         if lapses:
             return min(lapses, key=lambda lapse: lapse.passing)
-        if due and not stamping.get(root.tree.picture):
-            return Lapse(f"{due[0].path} masks a second source, and not the picture that is shown")
+        parts = [mask for mask in due if not mask.hides_room]
+        if parts and all(mask.picture is not root.tree.picture for mask in parts):
+            return Lapse(
+                f"{parts[0].path} masks a second source, and not the picture that is shown"
+            )
         return None
 
     def _lapse_of(self, mask: Mask, root: Node) -> Lapse | None:
@@ -110,7 +115,7 @@ class Redaction:
         return any(mask.enabled for mask in self._duties)
 
     def _due(self, root: Node) -> list[Mask]:
-        """In tree order. A restart may make a mask again, and the new one takes over."""
+        """In the order that they paint. A restart may make a mask again, which takes over."""
         present = {mask.path: mask for mask in self._duties if _is_below(mask, root)}
         for path, mask in present.items():
             self._duties[mask].path = path
@@ -123,7 +128,9 @@ class Redaction:
             elif not mask.enabled:
                 duty.source = None
         due = [mask for mask in self._duties if mask.enabled]
-        return sorted(due, key=_place) if len(due) > 1 else due
+        return (
+            sorted(due, key=lambda mask: (mask.hides_room, _place(mask))) if len(due) > 1 else due
+        )
 
 
 def _cover(mask: Mask, target: Texture) -> None:

@@ -19,6 +19,7 @@ from engine import (
     owned_by,
     shader_path,
 )
+from engine_nodes.background import PersonAbove
 from engine_nodes.face_pass import FacePass
 from engine_nodes.model import ModelAbove
 from engine_nodes.uniforms import uniform_properties
@@ -55,6 +56,10 @@ class ShaderNode(Node):
         }
         if effect.program.uses("PICTURE"):
             inputs["PICTURE"] = self.picture.snapshot()
+        if effect.program.uses("PERSON"):
+            if (above := self.find_input(PersonAbove)) is None:
+                raise EngineError("its shader reads PERSON, so it needs a BackgroundNode above it")
+            inputs["PERSON"] = above.node.person()
         if effect.program.uses("Detections") and not (found and effect.face_pass):
             inputs["Detections"] = found.buffer if found else self._no_detections
         if found and effect.face_pass:
