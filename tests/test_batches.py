@@ -15,16 +15,6 @@ from toy_models import Graph, reference
 SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
 
 
-@pytest.fixture(params=["cpu", "glsl", "cuda"])
-def backend(request):
-    if request.param == "cuda":
-        from engine.inference.cuda import cuda_problem
-
-        if problem := cuda_problem():
-            pytest.skip(f"needs a real NVIDIA GPU: {problem}")
-    return request.param
-
-
 def check_batch(model, backend, items, tolerance=1e-3):
     network = Networks(model, backend).at(items.shape)
     network.input.write(items)

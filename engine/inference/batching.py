@@ -24,7 +24,7 @@ GlobalMaxPool GroupNormalization InstanceNormalization LpPool LRN MaxPool SpaceT
 Upsample""".split()  # noqa: SIM905
 _DEFAULT_AXIS = dict.fromkeys(["Concat", "Split", "Gather", "ArgMax", "ArgMin"], 0)
 _DEFAULT_AXIS |= dict.fromkeys(["Softmax", "LogSoftmax", "TopK"], -1)
-_DEFAULT_AXIS |= dict.fromkeys(["LayerNormalization", "LpNormalization"], -1)
+_DEFAULT_AXIS |= dict.fromkeys(["LayerNormalization", "RMSNormalization", "LpNormalization"], -1)
 
 
 class Unbatchable(Exception):

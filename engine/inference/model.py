@@ -85,6 +85,8 @@ class Model:
 
     def input_shapes(self, shape: Sequence[Any]) -> dict[str, tuple[Any, ...]]:
         """Every input's shape, when the first has this one. They all share its batch."""
+        if any(size is not None and size < 1 for size in shape):
+            raise ModelError(f"{self.path} cannot take shape {tuple(shape)}, which is empty")
         shapes = self.inputs | {self.input_name: tuple(shape)}
         for name, declared in list(self.inputs.items())[1:]:
             if self.needs_batching(shape):
@@ -159,8 +161,9 @@ class Model:
                 dims.add(**({"dim_value": size} if size else {"dim_param": f"axis{axis}"}))
         del proto.graph.value_info[:]
         for output in proto.graph.output:
-            output.type.tensor_type.ClearField("shape")
-            _cast_to_float(proto.graph, output)
+            if output.type.HasField("tensor_type"):
+                output.type.tensor_type.ClearField("shape")
+                _cast_to_float(proto.graph, output)
         return {"model": np.frombuffer(proto.SerializeToString(), np.uint8)}
 
     def _batched(self, shape: Sequence[int | None]) -> "onnx.ModelProto":

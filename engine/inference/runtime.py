@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import onnx
 
 __all__ = ["brief", "folded", "onnxruntime", "open_session", "session_options"]
+_MOST_FOLDS = 3
 
 onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(4)
@@ -45,8 +46,13 @@ def folded(path: Path, data: bytes) -> "onnx.ModelProto":
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = str(Path(folder) / "folded.onnx")
-        open_session(path, data, options, "CPUExecutionProvider")
-        model = onnx.load(options.optimized_model_filepath)
+        for _ in range(_MOST_FOLDS):
+            open_session(path, data, options, "CPUExecutionProvider")
+            model = onnx.load(options.optimized_model_filepath)
+            # Operators that are defined by others are written out only after the folding.
+            if not any(node.op_type in ("Shape", "Size") for node in model.graph.node):
+                break
+            data = model.SerializeToString()
     return onnx.shape_inference.infer_shapes(model, data_prop=True)
 
 

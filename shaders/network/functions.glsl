@@ -33,6 +33,27 @@ vec4 Sqrt(vec4 x) { return sqrt(x); }
 vec4 Floor(vec4 x) { return floor(x); }
 vec4 Ceil(vec4 x) { return ceil(x); }
 vec4 Reciprocal(vec4 x) { return 1.0 / x; }
+vec4 Square(vec4 x) { return x * x; }
+vec4 InverseSqrt(vec4 x) { return inversesqrt(x); }
+vec4 Round(vec4 x) { return roundEven(x); }
+vec4 Truncate(vec4 x) { return trunc(x); }
+vec4 Sign(vec4 x) { return sign(x); }
+vec4 Sin(vec4 x) { return sin(x); }
+vec4 Cos(vec4 x) { return cos(x); }
+vec4 Tan(vec4 x) { return tan(x); }
+vec4 Atan(vec4 x) { return atan(x); }
+// True is 1 and false is 0.
+vec4 Truth(vec4 x) { return vec4(notEqual(x, vec4(0.0))); }
+vec4 Equal(vec4 a, vec4 b) { return vec4(equal(a, b)); }
+vec4 Less(vec4 a, vec4 b) { return vec4(lessThan(a, b)); }
+vec4 Greater(vec4 a, vec4 b) { return vec4(greaterThan(a, b)); }
+vec4 LessOrEqual(vec4 a, vec4 b) { return vec4(lessThanEqual(a, b)); }
+vec4 GreaterOrEqual(vec4 a, vec4 b) { return vec4(greaterThanEqual(a, b)); }
+vec4 And(vec4 a, vec4 b) { return min(a, b); }
+vec4 Or(vec4 a, vec4 b) { return max(a, b); }
+vec4 Xor(vec4 a, vec4 b) { return abs(a - b); }
+vec4 Not(vec4 x) { return 1.0 - x; }
+vec4 Where(vec4 chosen, vec4 a, vec4 b) { return mix(b, a, notEqual(chosen, vec4(0.0))); }
 // GLSL leaves pow undefined for a negative base, and for 0 to the power 0.
 vec4 Pow(vec4 x, vec4 y) {
     vec4 power = pow(abs(x), y) * mix(vec4(1.0), sign(x), equal(mod(y, 2.0), vec4(1.0)));
@@ -42,6 +63,8 @@ vec4 Relu(vec4 x) { return max(x, 0.0); }
 vec4 PRelu(vec4 x, vec4 slope) { return max(x, 0.0) + slope * min(x, 0.0); }
 vec4 LeakyRelu(vec4 x, vec4 slope) { return PRelu(x, slope); }
 vec4 Elu(vec4 x, vec4 alpha) { return max(x, 0.0) + alpha * (exp(min(x, 0.0)) - 1.0); }
+vec4 Celu(vec4 x, vec4 alpha) { return max(x, 0.0) + min(alpha * (exp(x / alpha) - 1.0), 0.0); }
+vec4 ThresholdedRelu(vec4 x, vec4 alpha) { return Where(Greater(x, alpha), x, vec4(0.0)); }
 vec4 Selu(vec4 x, vec4 alpha, vec4 gamma) { return gamma * Elu(x, alpha); }
 vec4 Sigmoid(vec4 x) { return 1.0 / (1.0 + exp(min(-x, 80.0))); }
 vec4 Tanh(vec4 x) { return tanh(clamp(x, -15.0, 15.0)); }  // some drivers overflow beyond

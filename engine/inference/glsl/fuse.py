@@ -62,6 +62,7 @@ def needs_work_group(value: Value) -> bool:
 def fuse_kernels(outputs: list[Value], fuse: bool) -> list[Kernel]:
     values = [value for value in in_order(outputs) if value.op not in ("input", "constant")]
     cores = {value: value for value in values if needs_work_group(value) or value.op == "output"}
+    cores |= {value: value for value in values if value.params.get("stored")}
     if fuse:
         epilogues = _absorb_epilogues(values, cores)
         _store_costly_values(values, cores, epilogues)

@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import TensorProto, numpy_helper
 
-from engine.inference.glsl import spatial_operators  # noqa: F401  (it adds to OPERATORS)
+from engine.inference.glsl import normalising_operators, spatial_operators  # noqa: F401
 from engine.inference.glsl.graph import Value, constant, reshape, slice_of
 from engine.inference.glsl.operators import OPERATORS, Operator, Unsupported
+from engine.inference.glsl.whole_operators import EXACT_UP_TO, KEEPS_WHOLE, WHOLE_TYPES, exact
 from engine.inference.model import Shape
 from engine.inference.network import BackendUnavailable, lay_out_inputs
 
@@ -16,9 +18,9 @@ def lower(model: onnx.ModelProto) -> list[Value]:
     """The graph's outputs, each with all that it is computed from."""
     graph = model.graph
     opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-    shapes = {
-        info.name: _float_shape(info) for info in (*graph.input, *graph.value_info, *graph.output)
-    }
+    infos = (*graph.input, *graph.value_info, *graph.output)
+    shapes = {info.name: _fixed_shape(info) for info in infos}
+    whole = {info.name for info in infos if info.type.tensor_type.elem_type in WHOLE_TYPES}
     values = {tensor.name: constant(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
     values |= _inputs({i.name: shapes[i.name] or () for i in graph.input if i.name not in values})
     for node in graph.node:
@@ -31,10 +33,13 @@ def lower(model: onnx.ModelProto) -> list[Value]:
                 raise Unsupported("has a result that is not float32 of a fixed shape")
             attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
             inputs = [values[name] if name else None for name in node.input]
-            made = OPERATORS[node.op_type](Operator(node.op_type, inputs, attributes, known, opset))
+            op = Operator(node.op_type, inputs, attributes, known, opset)
+            made = OPERATORS[node.op_type](op)
             made = made if isinstance(made, list) else [made]
-            if [value.shape for value in made] != known:
+            if [value.shape for value in made] != known or results != node.output[: len(results)]:
                 raise Unsupported("is not supported in this form")
+            if whole.intersection(results):
+                _keep_whole(op, made)
             values.update(zip(results, made, strict=True))
         except Unsupported as error:
             name = node.name or node.output[0]
@@ -43,6 +48,20 @@ def lower(model: onnx.ModelProto) -> list[Value]:
         Value("output", values[info.name].shape, [values[info.name]], {"name": info.name})
         for info in graph.output
     ]
+
+
+def _keep_whole(op: Operator, results: list[Value]) -> None:
+    """Whole numbers are held as floats, in full, in every value that the operator made."""
+    if op.kind not in KEEPS_WHOLE:
+        raise Unsupported("is not supported on whole numbers")
+    waiting, seen = list(results), set(op.operands)
+    while waiting:
+        value = waiting.pop()
+        if value.op == "constant" and np.abs(value.params["array"]).max() > EXACT_UP_TO:
+            raise Unsupported(f"is not supported on whole numbers above {EXACT_UP_TO}")
+        if value not in seen:
+            seen.add(exact(value))
+            waiting.extend(value.inputs)
 
 
 def _inputs(shapes: dict[str, Shape]) -> dict[str, Value]:
@@ -57,8 +76,8 @@ def _inputs(shapes: dict[str, Shape]) -> dict[str, Value]:
     }
 
 
-def _float_shape(info: onnx.ValueInfoProto) -> Shape | None:
+def _fixed_shape(info: onnx.ValueInfoProto) -> Shape | None:
     tensor = info.type.tensor_type
     shape = tuple(dim.dim_value for dim in tensor.shape.dim)
-    usable = tensor.elem_type == onnx.TensorProto.FLOAT and tensor.HasField("shape") and all(shape)
-    return shape if usable else None
+    held = tensor.elem_type in (TensorProto.FLOAT, TensorProto.BOOL, *WHOLE_TYPES)
+    return shape if held and tensor.HasField("shape") and all(shape) else None

@@ -1,4 +1,4 @@
-"""One small function for each ONNX operator. Those with a window are in spatial_operators.py."""
+"""One small function for each ONNX operator. More are in the files named *_operators.py."""
 
 import math
 from collections.abc import Callable
@@ -85,12 +85,14 @@ _ATTRIBUTE_OPERANDS = {
     "Selu": {"alpha": 1.6732632, "gamma": 1.050701},
     "HardSigmoid": {"alpha": 0.2, "beta": 0.5},
     "Swish": {"alpha": 1.0},
+    "Celu": {"alpha": 1.0},
+    "ThresholdedRelu": {"alpha": 1.0},
 }
 
 
 @lowers(*_ATTRIBUTE_OPERANDS, "Relu", "PRelu", "Sigmoid", "Tanh", "HardSwish", "Softplus", "Mish")
 @lowers("Add", "Sub", "Mul", "Div", "Pow", "Exp", "Log", "Sqrt", "Abs", "Neg", "Reciprocal")
-@lowers("Erf", "Floor", "Ceil", "Softsign")
+@lowers("Erf", "Floor", "Ceil", "Softsign", "Sin", "Cos", "Tan", "Atan", "Round", "Sign")
 def _pointwise(op: Operator) -> Value:
     extra = [op.get(*pair) for pair in _ATTRIBUTE_OPERANDS.get(op.kind, {}).items()]
     return pointwise(op.kind, *op.operands, *extra)
@@ -104,6 +106,12 @@ def _gelu(op: Operator) -> Value:
 @lowers("Min", "Max", "Sum")
 def _variadic(op: Operator) -> Value:
     return fold(lambda a, b: pointwise(op.kind.replace("Sum", "Add"), a, b), op.operands)
+
+
+@lowers("Mean")
+def _mean(op: Operator) -> Value:
+    total = fold(lambda a, b: pointwise("Add", a, b), op.operands)
+    return pointwise("Div", total, len(op.operands))
 
 
 @lowers("Clip")
@@ -126,9 +134,24 @@ def _batch_norm(op: Operator) -> Value:
     return pointwise("Add", scaled, constant((bias - mean * factor).reshape(per_channel)))
 
 
-@lowers("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout", "Cast")
+@lowers("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
 def _reshape(op: Operator) -> Value:
     return reshape(op.x, op.shape)
+
+
+@lowers("Dropout")
+def _dropout(op: Operator) -> Value:
+    if op.get("", False, 2):
+        raise Unsupported("is not supported in training mode")
+    return op.x
+
+
+@lowers("Tile")
+def _tile(op: Operator) -> Value:
+    x = op.x
+    for axis, size in enumerate(op.shape):
+        x = take(x, axis, np.arange(size) % x.shape[axis])
+    return x
 
 
 @lowers("Expand")
@@ -193,40 +216,40 @@ def _depth_to_space(op: Operator) -> Value:
     return reshape(transpose(reshape(op.x, split), order), op.shape)
 
 
-@lowers("ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin", "GlobalAveragePool", "GlobalMaxPool")
-def _reduce(op: Operator) -> Value:
-    if op.get("noop_with_empty_axes") and op.get("axes", None, 1) is None:
-        return op.x
-    axes = op.get("axes", range(2 * op.kind.startswith("Global"), len(op.x.shape)), 1)
-    result = reduce(op.x, "Max" if "Max" in op.kind else "Min" if "Min" in op.kind else "Add", axes)
-    if op.kind in ("ReduceMean", "GlobalAveragePool"):
-        result = pointwise("Mul", result, result.size / op.x.size)
-    return reshape(result, op.shape)
-
-
-@lowers("Softmax", "LogSoftmax")
-def _softmax(op: Operator) -> Value:
-    axes = [op.axis(-1)] if op.opset >= 13 else range(op.axis(1), len(op.shape))
-    shifted = pointwise("Sub", op.x, reduce(op.x, "Max", axes))
-    grown = pointwise("Exp", shifted)
-    total = reduce(grown, "Add", axes)
-    if op.kind == "Softmax":
-        return pointwise("Div", grown, total)
-    return pointwise("Sub", shifted, pointwise("Log", total))
+@lowers("SpaceToDepth")
+def _space_to_depth(op: Operator) -> Value:
+    block, (n, _, h, w) = op.get("blocksize"), op.shape
+    split = reshape(op.x, (n, op.x.shape[1], h, block, w, block))
+    order = (0, 3, 5, 1, 2, 4) if op.get("mode", "DCR") == "DCR" else (0, 1, 3, 5, 2, 4)
+    return reshape(transpose(split, order), op.shape)
 
 
 @lowers("Gemm", "MatMul")
 def _matrix_product(op: Operator) -> Value:
-    """A product with constant weights is a 1×1 convolution over the rows."""
-    matrix = np.asarray(op.array(1))
-    if matrix.ndim != 2:
-        raise Unsupported("needs a two-dimensional second input")
-    matrix = op.get("alpha", 1.0) * (matrix if op.get("transB") else matrix.T)
-    x = transpose(op.x, (1, 0)) if op.get("transA") else op.x
-    rows, (outputs, depth) = math.prod(x.shape[:-1]), matrix.shape
-    params = {"window": Window(), "weights": matrix[..., None, None], "bias": np.zeros(outputs)}
-    product = Value("convolve", (rows, outputs, 1, 1), [reshape(x, (rows, depth, 1, 1))], params)
+    x, y = op.operands[:2]
+    x, scale = transpose(x, (1, 0)) if op.get("transA") else x, op.get("alpha", 1.0)
+    if y.op == "constant" and len(y.shape) == 2:
+        matrix = y.params["array"]
+        product = _weighted_rows(x, scale * (matrix if op.get("transB") else matrix.T))
+    else:
+        product = _sum_of_products(x, transpose(y, (1, 0)) if op.get("transB") else y)
+        product = product if scale == 1 else pointwise("Mul", product, scale)
     result = reshape(product, op.shape)
     for addend in op.operands[2:]:
         result = pointwise("Add", result, pointwise("Mul", addend, op.get("beta", 1.0)))
     return result
+
+
+def _weighted_rows(x: Value, matrix: NDArray[Any]) -> Value:
+    """A product with constant weights is a 1×1 convolution over the rows."""
+    rows, (outputs, depth) = math.prod(x.shape[:-1]), matrix.shape
+    params = {"window": Window(), "weights": matrix[..., None, None], "bias": np.zeros(outputs)}
+    return Value("convolve", (rows, outputs, 1, 1), [reshape(x, (rows, depth, 1, 1))], params)
+
+
+def _sum_of_products(x: Value, y: Value) -> Value:
+    *outer, depth, columns = y.shape if len(y.shape) > 1 else (y.size, 1)
+    terms = pointwise("Mul", reshape(x, (*x.shape, 1)), reshape(y, (*outer, 1, depth, columns)))
+    if terms.size >= 1 << 31:
+        raise Unsupported("has more products than a shader can count")
+    return reduce(terms, "Add", [-2])

@@ -100,13 +100,15 @@ _ROUNDINGS: dict[str, Any] = {
 @lowers("Resize", "Upsample")
 def _resize(op: Operator) -> Value:
     old, mode, x = op.opset < 11, op.get("mode", "nearest"), op.x
-    if mode not in ("nearest", "linear") or op.get("antialias") or op.get("axes"):
-        raise Unsupported("is supported as nearest or linear, without antialias or axes")
+    if mode not in ("nearest", "linear") or op.get("antialias"):
+        raise Unsupported("is supported as nearest or linear, without antialias")
     if op.get("keep_aspect_ratio_policy", "stretch") != "stretch":
         raise Unsupported("is not supported with keep_aspect_ratio_policy")
     mapping = op.get("coordinate_transformation_mode", "asymmetric" if old else "half_pixel")
     rounding = op.get("nearest_mode", "round_prefer_floor")
-    scales = op.get("scales", None, 1 if old else 2) or np.divide(op.shape, x.shape)
+    scales = np.divide(op.shape, x.shape)
+    if given := op.get("scales", None, 1 if old else 2):
+        scales[op.get("axes", slice(None))] = given
     for axis, (size, new_size) in enumerate(zip(op.x.shape, op.shape, strict=True)):
         scale = np.float32(scales[axis])
         if scale == 1:
