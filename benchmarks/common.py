@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["ENGINE_ANALYSIS_MB"] = "0"  # or a repeated render would be timed without its detector
 
 import av
 import numpy as np

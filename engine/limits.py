@@ -26,4 +26,6 @@ BATCH = 128
 """Items that a network is given at once."""
 DETECTIONS = 16_384
 """Detections in one frame."""
+CORRECTION_BOXES = 50_000
+"""Boxes in a corrections file."""
 DETECTIONS_LINE_BYTES = 16 << 20

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from engine.files import cache_folder
 
@@ -24,6 +25,8 @@ class Receipt:
     """A digest of all that went into it."""
     also_used: Mapping[str, str] = field(default_factory=dict)
     """Fingerprints of the files that only the run showed to be needed, such as includes."""
+    findings: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """What the run had to say about it."""
 
 
 EMPTY = Receipt("empty")
@@ -51,7 +54,7 @@ def keep_receipt(file: Path, seal: str, receipt: Receipt) -> None:
     with suppress(OSError):
         place = _place_of(file)
         place.parent.mkdir(parents=True, exist_ok=True)
-        place.write_text(json.dumps([seal, asdict(receipt)]))
+        place.write_text(json.dumps([seal, asdict(receipt)], default=float))
 
 
 def receipt_for(file: Path) -> Receipt | None:

@@ -6,22 +6,23 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from engine import interrupts
+from engine.batch.findings import Findings
+from engine.batch.footage import digest_of
 from engine.batch.plan import KIND, Job, Plan
 from engine.batch.progress import ProgressDisplay
 from engine.batch.recipe import Recipe
-from engine.batch.renderer import FileRender, open_input
+from engine.batch.renderer import Edit, FileRender, InputFeed, open_input
 from engine.destination import Destination, Originals
 from engine.document.loader import files_read_by, load_scene
 from engine.errors import EngineError
 from engine.files import NameTaken
 from engine.gpu.reuse import reusing
 from engine.media.encoders import Encoding
-from engine.media.feeds import FileFeed
 from engine.media.kinds import picture_format
 from engine.receipts import EMPTY, Receipt, receipt_for
 from engine.run import detections_output
@@ -40,9 +41,14 @@ class Outcome:
     written: list[Job] = field(default_factory=list)
     skipped: list[Job] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
-    reports: dict[str, list[str]] = field(default_factory=dict)
+    findings: dict[Job, Findings] = field(default_factory=dict)
+    """Of the files that were written, now or by the earlier run that this one resumes."""
     frames: int = 0
     interrupted: bool = False
+
+    @property
+    def reports(self) -> dict[str, list[str]]:
+        return {job.name: found.lines for job, found in self.findings.items() if found.lines}
 
 
 @dataclass
@@ -53,13 +59,17 @@ class Batch:
     overwrite: bool = False
     detections: Path | Write | None = None
     """A file, or a stream that takes each line as its frame ends."""
+    edit: Edit = field(default_factory=Edit)
+    count_faces: bool = False
 
     def run(self, plan: Plan, progress: ProgressDisplay) -> Outcome:
         inputs = files_read_by(load_scene(self.scene, self.settings))
+        inputs |= {file.path for file in self.edit.corrections}
+        self._check_footage(plan)
         self._originals = Originals([*inputs, *(job.source for job in plan.jobs)])
         for job in plan.jobs:
             self._originals.protect(job.output)
-        self._recipe = Recipe((self.settings, self.encoding), inputs)
+        self._recipe = Recipe((self.settings, self.encoding, self.edit), inputs)
         self._outcome, self._plan = Outcome(), plan
         for problem in plan.unreadable:
             self._fail(problem)
@@ -81,6 +91,19 @@ class Batch:
                 self._fail(str(closed))
             self._keep_lines((logged & redone) - {job.name for job in self._outcome.written})
         return self._outcome
+
+    def _check_footage(self, plan: Plan) -> None:
+        unmatched, digest = list(self.edit.corrections), ""
+        for job in plan.jobs:
+            with suppress(OSError):  # it is reported when its turn comes
+                digest = digest_of(job.source) if unmatched else ""
+                unmatched = [file for file in unmatched if not file.is_for(digest)]
+        if unmatched:
+            given = plan.jobs[0].source if len(plan.jobs) == 1 else "any of these inputs"
+            raise EngineError(
+                f"{unmatched[0].path} was made for other footage than {given}, so its boxes would "
+                "miss. A new export or cut is other footage, and needs a review of its own"
+            )
 
     def _detections_file(self, path: Path) -> Destination:
         receipt = self._recipe.receipt(detections_output.KIND)
@@ -135,8 +158,9 @@ class Batch:
             return False
         if self.overwrite or (self.detections and job.name not in logged):
             return True
-        if not self._recipe.made(receipt_for(job.output), KIND, job.source):
+        if not (found := receipt_for(job.output)) or not self._recipe.made(found, KIND, job.source):
             return True
+        self._outcome.findings[job] = Findings(**found.findings)
         self._outcome.skipped.append(job)
         return False
 
@@ -154,7 +178,7 @@ class Batch:
 
     def _render_all(self, jobs: list[Job], progress: ProgressDisplay) -> None:
         progress.files = len(jobs)
-        opened: dict[Job, FileFeed] = {}
+        opened: dict[Job, InputFeed] = {}
         finishing: deque[Callable[[], None]] = deque()
         with reusing(), ThreadPoolExecutor(_OVERLAPPED_FILES, "save") as savers:
             try:
@@ -162,9 +186,9 @@ class Batch:
                     for upcoming in jobs[number + 1 : number + 1 + _OVERLAPPED_FILES]:
                         with suppress(EngineError, OSError):  # it is reported when its turn comes
                             if upcoming not in opened and _is_small_picture(upcoming):
-                                opened[upcoming] = open_input(upcoming)
+                                opened[upcoming] = open_input(upcoming, self.edit.part)
                     try:
-                        feed = opened.pop(job, None) or open_input(job)
+                        feed = opened.pop(job, None) or open_input(job, self.edit.part)
                         finishing.append(self._render(job, feed, savers, progress))
                         overlapped = _OVERLAPPED_FILES * _is_small_picture(job)
                     except StreamClosed:
@@ -182,23 +206,24 @@ class Batch:
                     finishing.popleft()()
 
     def _render(
-        self, job: Job, feed: FileFeed, savers: ThreadPoolExecutor, progress: ProgressDisplay
+        self, job: Job, feed: InputFeed, savers: ThreadPoolExecutor, progress: ProgressDisplay
     ) -> Callable[[], None]:
         """Draw a file and start saving it. What is returned waits for that, and commits it."""
         with ExitStack() as stack:
             stack.callback(feed.close)
-            progress.begin(job, feed.reader.count)
             # A file's lines wait here, so that one that fails leaves none.
             lines = stack.enter_context(tempfile.SpooledTemporaryFile(1 << 20))
             writing, destination = stack.enter_context(ExitStack()), self._output_file(job)
             scratch = writing.enter_context(destination.whole())
-            render = writing.enter_context(closing(FileRender(job, feed, scratch, self.encoding)))
-            outputs: list[Output] = [lambda *_: progress.frame()]
+            render = FileRender(job, feed, scratch, self.encoding, self.edit)
+            writing.callback(render.close)
+            outputs: list[Output] = [lambda tree, _: render.findings.note(tree, self.count_faces)]
             if self.detections:
                 stream = self.detections if callable(self.detections) else None
                 outputs.append(detections_to(stream or lines.write))
             # A fresh tree for each file, so that no result depends on the order of the batch.
-            render.draw(load_scene(self.scene, self.settings), outputs, len(self._plan.jobs))
+            root = load_scene(self.scene, self.settings)
+            render.draw(root, outputs, len(self._plan.jobs), progress)
             saved: Future[None] = savers.submit(render.finish)
             unfinished = stack.pop_all()
 
@@ -207,9 +232,8 @@ class Batch:
                 with unfinished:
                     with writing:
                         saved.result()
-                        destination.receipt = self._recipe.receipt(
-                            KIND, job.source, also_used=render.files_used
-                        )
+                        made = self._recipe.receipt(KIND, job.source, also_used=render.files_used)
+                        destination.receipt = replace(made, findings=asdict(render.findings))
                     if self._log:
                         lines.seek(0)
                         for line in lines:
@@ -218,9 +242,8 @@ class Batch:
                 self._fail_job(error, job)
                 return
             self._outcome.written.append(job)
-            self._outcome.frames += render.frames
-            if said := [*render.reports, *map(str, render.doubts)]:
-                self._outcome.reports[job.name] = said
+            self._outcome.frames += render.findings.frames
+            self._outcome.findings[job] = render.findings
 
         return commit
 

@@ -30,23 +30,47 @@ def render(
     ] = None,
     quality: Annotated[int, typer.Option(min=1, max=100, help="100 is the best.")] = 90,
     preset: Annotated[str, typer.Option(help="Encoder effort, ultrafast to slower.")] = "veryfast",
+    start: Annotated[
+        str | None, typer.Option(metavar="T", help="Begin at 83.5, 1:23.5, a timecode, or 2004f.")
+    ] = None,
+    end: Annotated[str | None, typer.Option(metavar="T", help="Stop before this time.")] = None,
+    matte: Annotated[
+        bool, typer.Option("--matte", help="Write the masks alone, white on black.")
+    ] = False,
+    corrections: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Apply what engine review saved. May be repeated."),
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page of counts and doubts.")
+    ] = None,
 ) -> None:
     """Run a scene over files, and write the results."""
     began = time.monotonic()
     from engine.batch.batch import Batch
+    from engine.batch.part import Part
     from engine.batch.plan import plan_jobs
     from engine.batch.progress import ProgressDisplay
+    from engine.batch.renderer import Edit
+    from engine.corrections.file import read_corrections
     from engine.document.loader import find_scene
     from engine.media.encoders import Encoding
     from engine.run.detections_output import detections_target
 
     encoding = Encoding(codec, quality, preset, audio=not no_audio)
+    edit = Edit(Part(start, end), matte, tuple(map(read_corrections, corrections or ())))
     with detections_target(detections) as lines:
-        batch = Batch(find_scene(scene), parse_settings(settings), encoding, overwrite, lines)
+        batch = Batch(find_scene(scene), parse_settings(settings), encoding, overwrite, lines, edit)
         plan = plan_jobs(inputs, out, lines if isinstance(lines, Path) else None)
+        if report:
+            from engine.batch.report import report_file, write_report
+
+            page, batch.count_faces = report_file(report, plan, lines), True
         with ProgressDisplay() as progress:
             outcome = batch.run(plan, progress)
         typer.echo("\n".join(_summary(plan, outcome, time.monotonic() - began)))
+        if report:
+            write_report(page, plan, outcome, bool(edit.part))
     raise typer.Exit(130 if outcome.interrupted else int(bool(outcome.failed)))
 
 

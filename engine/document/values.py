@@ -113,7 +113,7 @@ def _build(text: str, path: Path | str, problems: list[str]) -> Value:
         open_values[-1][1].append(value)
     documents = [value for value in top.content if not value.empty]
     if len(documents) > 1:
-        raise EngineError(f"{path}:{documents[1].line}: a second document; a file holds one scene")
+        raise EngineError(f"{path}:{documents[1].line}: a second document; a file holds only one")
     return documents[0] if documents else Value(None, (0, 0))
 
 

@@ -1,6 +1,7 @@
 """Carrying a file's sound into a new one."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
@@ -48,6 +49,9 @@ _COPIED = {
 _UNSTAMPED = ("avi", "mxf", "ogv")  # these lay sound end to end, from zero
 _WITH_EDIT_LISTS = ("mp4", "mov", "3gp")
 _PRE_ROLL = 0.08  # seconds that a decoder needs before its sound is right
+_RUN_UP = 2.0  # seconds that are decoded before a part, enough for the longest packets
+_TRACKS_APART = 5.0  # how far one track may trail another in the file
+_LOSSLESS = ("pcm_s16", "pcm_s24", "pcm_s32", "pcm_f32", "flac", "alac")
 _JITTER = 0.03  # seconds by which stamps wander though no sound is missing
 _LONGEST_SILENCE = 3600  # seconds; a longer gap is a wrong stamp
 _PACKETS_A_SAMPLE = 16
@@ -56,10 +60,13 @@ _RATE = 48000
 
 
 class AudioCarrier:
-    """Copies each audio track where the container allows, and encodes it where not."""
+    """Copies each audio track where the container allows, and encodes it where not.
 
-    def __init__(self, source: Path, output: OutputContainer) -> None:
-        self._source = source
+    A part, which has an `origin`, is always encoded: only so can it be cut to the sample.
+    """
+
+    def __init__(self, source: Path, output: OutputContainer, origin: float | None = None) -> None:
+        self._source, self._origin = source, origin
         with ExitStack() as stack:
             file = stack.enter_context(open_file(source))
             tracks = [track for track in file.streams.audio if track.codec_context is not None]
@@ -69,13 +76,15 @@ class AudioCarrier:
                 log.warning("%s: left out %d audio tracks that FFmpeg cannot read", source, skipped)
             self._timeline = open_timeline(file, main_stream(file, source), source)
             stack.callback(self._timeline.close)
-            copied = {track.index for track in tracks if _fits(track, output)}
+            copied = {track.index for track in tracks if _fits(track, output) and origin is None}
             if copied and (
                 file.format.name in BROADCAST_FORMATS or output.format.name in _UNSTAMPED
             ):
                 copied -= self._uneven(copied, output.format.name in _UNSTAMPED)
             self._tracks = {
-                track.index: (_Copied if track.index in copied else _Encoded)(track, output)
+                track.index: _Copied(track, output)
+                if track.index in copied
+                else _Encoded(track, output, origin)
                 for track in tracks
             }
             self._packets = self._placed(file, set(self._tracks))
@@ -124,13 +133,15 @@ class AudioCarrier:
         """Keep level with the video, so that the muxer has little to hold."""
         while self._reached <= seconds and (packet := next(self._packets, None)) is not None:
             if (start := _span(packet)[0]) is not None:
-                self._reached = start
-            if packet.size:
+                self._reached = start - (self._origin or 0)
+            if packet.size and (self._origin is None or self._reached > -_RUN_UP):
                 self._tracks[packet.stream.index].add(packet)
 
-    def finish(self) -> list[tuple[float, float]]:
+    def finish(self, end: float) -> list[tuple[float, float]]:
         """Give the stretches that were lost or could not be decoded, and are silent."""
-        self.carry_until(float("inf"))
+        for track in self._tracks.values():
+            track.end = end
+        self.carry_until(end + _TRACKS_APART)
         return [span for track in self._tracks.values() for span in track.finish()]
 
     def close(self) -> None:
@@ -162,6 +173,8 @@ def _label(target: Any, track: av.AudioStream) -> None:
 
 
 class _Copied:
+    end = math.inf
+
     def __init__(self, track: av.AudioStream, output: OutputContainer) -> None:
         self._output, self._target = output, output.add_stream_from_template(track)
         _label(self._target, track)
@@ -189,10 +202,17 @@ class _Copied:
 class _Encoded:
     """One unbroken run of samples from zero: gaps become silence, and overlaps are cut."""
 
-    def __init__(self, track: av.AudioStream, output: OutputContainer) -> None:
+    end = math.inf
+
+    def __init__(
+        self, track: av.AudioStream, output: OutputContainer, origin: float | None
+    ) -> None:
         encoder, channels = _ENCODERS.get(output.format.name, "aac"), track.codec_context.channels
+        own, self._origin = track.codec_context.codec.canonical_name, origin or 0.0
+        if origin is not None and own.startswith(_LOSSLESS) and _fits(track, output):
+            encoder = own
         self._layout = "mono" if channels == 1 else "stereo"
-        if channels in (6, 8) and encoder in ("aac", "libopus", "pcm_s24le"):
+        if channels in (6, 8) and encoder.startswith(("aac", "libopus", *_LOSSLESS)):
             self._layout = "5.1" if channels == 6 else "7.1"
         self._output = output
         target: Any = output.add_stream(encoder, rate=_RATE, layout=self._layout)
@@ -211,7 +231,7 @@ class _Encoded:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:
             if packet and (span := _span(packet))[0] is not None:
-                self._lost.append((span[0], span[1]))
+                self._lost.append((span[0] - self._origin, span[1] - self._origin))
             self._decoded_until = None
             return
         for frame in frames:
@@ -232,8 +252,14 @@ class _Encoded:
         for made in self._resampler.resample(frame):
             if made is None or not made.samples:
                 continue
+            if made.time is not None and made.time - self._origin >= self.end:
+                continue
             samples = made.to_ndarray().reshape(-1, self._channels)
-            gap = 0 if made.time is None else round(made.time * _RATE) - self._written
+            gap = (
+                0
+                if made.time is None
+                else round((made.time - self._origin) * _RATE) - self._written
+            )
             if abs(gap) > _JITTER * _RATE * bool(self._written) and gap < _LONGEST_SILENCE * _RATE:
                 if gap > 0 and self._written:
                     self._lost.append((self._written / _RATE, (self._written + gap) / _RATE))
@@ -243,6 +269,8 @@ class _Encoded:
             self._encode(samples)
 
     def _encode(self, samples: NDArray[Any]) -> None:
+        if self.end < math.inf:
+            samples = samples[: max(round(self.end * _RATE) - self._written, 0)]
         if len(samples):
             frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", self._layout)
             frame.sample_rate, frame.time_base, frame.pts = _RATE, Fraction(1, _RATE), self._written
@@ -253,4 +281,4 @@ class _Encoded:
         self.add(None)
         self._resample(None)
         self._output.mux(self._target.encode(None))
-        return self._lost
+        return [(start, end) for start, end in self._lost if end > 0 and start < self.end - _JITTER]

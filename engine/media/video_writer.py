@@ -1,13 +1,13 @@
 """Encoding video on a thread of its own."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,15 @@ from engine.media.deep_video import DeepMerger
 from engine.media.encoders import Encoding, choose_encoder, keeps_alpha, keeps_depth, takes_420
 from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError, list_times
 from engine.media.kinds import file_url, video_format
-from engine.media.video import media_errors, open_file
+from engine.media.timecode import advanced, read_timecode
+from engine.media.video import media_errors
 
 log = logging.getLogger("engine")
 
 MOST_ENCODER_THREADS = 20  # each holds frames, about 25 MB of them at 1080p
 _FRAMES_QUEUED = 4
 _CONSTANT_RATE = ("mxf", "ogv")
-_TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d{2,3}")
+_SOUND_HELD_BACK = 2.0  # seconds, while it is not known where a part will end
 _LIMITED, _FULL = 1, 2
 # Half-second fragments, written at once, leave a playable file whenever the process dies.
 _KILL_SAFE = {"flush_packets": "1", "cluster_time_limit": "500", "frag_duration": "500000"}
@@ -49,14 +50,8 @@ class VideoTarget:
     source: Path | None = None
     """The video whose sound and timecode are carried over."""
     live: bool = False
-
-
-def _timecode(source: Path, rate: Fraction) -> str | None:
-    with open_file(source) as file:
-        holders = [file.metadata, *(stream.metadata for stream in file.streams)]
-    found = (value for tags in holders for key, value in tags.items() if key.lower() == "timecode")
-    timecode = next(filter(_TIMECODE.fullmatch, found), "")
-    return None if ";" in timecode and round(rate) % 30 else timecode  # no other rate drops frames
+    skipped: int | None = None
+    """For a part of the source, the frames before it. A part starts at zero."""
 
 
 class VideoWriter:
@@ -77,6 +72,8 @@ class VideoWriter:
         self._durations: dict[int, int] = {}
         self._last_pts: int | None = None
         self._sent = 0
+        self._is_part = target.skipped is not None
+        self._length = 0.0
         self._output: Any = None
         self._audio: AudioCarrier | None = None
         self._worker = ThreadPoolExecutor(1, "encode")
@@ -113,10 +110,13 @@ class VideoWriter:
         if encoder.name.startswith(("libx265", "hevc")) and self._kind in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
         stream.disposition = Disposition.default.value
-        if target.source and (timecode := _timecode(target.source, target.rate)):
-            self._output.metadata["timecode"] = timecode
+        if target.source and (timecode := read_timecode(target.source, target.rate)):
+            with suppress(ValueError):  # it counts at another rate than the pictures
+                moved = target.skipped and advanced(timecode, target.skipped, target.rate)
+                self._output.metadata["timecode"] = moved or timecode
         if target.source and target.encoding.audio:
-            self._audio = AudioCarrier(target.source, self._output)
+            origin = first.time if self._is_part else None
+            self._audio = AudioCarrier(target.source, self._output, origin)
         try:
             self._output.start_encoding()
         except (av.error.ArgumentError, av.error.PatchWelcomeError):
@@ -127,7 +127,9 @@ class VideoWriter:
 
     def write(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
         """Queue a picture with the timestamp of `timing`. This waits while the queue is full."""
-        self._pending.append(self._worker.submit(self._encode, planes, replace(timing, planes=())))
+        timing = replace(timing, planes=(), pts=timing.pts - self._first.pts * self._is_part)
+        self._length = timing.time + timing.length - self._first.time
+        self._pending.append(self._worker.submit(self._encode, planes, timing))
         self._wait(_FRAMES_QUEUED)
 
     def _wait(self, until_left: int) -> None:
@@ -179,7 +181,9 @@ class VideoWriter:
             # Without its own duration, the last frame of a variable-rate video changes length.
             packet.duration = self._durations.pop(packet.pts, 0)
             if self._audio:
-                self._audio.carry_until(float(packet.pts * packet.time_base))
+                self._audio.carry_until(
+                    float(packet.pts * packet.time_base) - _SOUND_HELD_BACK * self._is_part
+                )
             self._output.mux(packet)
 
     def _finish(self) -> None:
@@ -188,7 +192,7 @@ class VideoWriter:
             for packet in packets:
                 packet.dts = packet.pts
         self._mux(packets)
-        if self._audio and (lost := self._audio.finish()):
+        if self._audio and (lost := self._audio.finish(self._length if self._is_part else inf)):
             self._report(f"the sound is missing {list_times(lost)}")
         self._output.close()
 

@@ -1,6 +1,9 @@
 """Sensing frames before they are drawn, so that a tracker has hindsight."""
 
+from typing import Protocol
+
 from engine.flow.picture import Picture
+from engine.flow.regions import Records
 from engine.flow.tracks import Tracks
 from engine.gpu.context import context
 from engine.media.feeds import Feed
@@ -11,11 +14,19 @@ from engine.tree.tree import Tree
 _MOST_FRAMES = 600
 
 
+class Memory(Protocol):
+    """What sensors found in these frames on an earlier run."""
+
+    def find(self, sensor: Sensor, frame: Frame) -> Records | None: ...
+
+    def add(self, sensor: Sensor, frame: Frame, records: Records) -> None: ...
+
+
 class Lookahead:
     """A second decoder runs ahead of a feed. Only what the sensors find is held, never frames."""
 
-    def __init__(self, tree: Tree, feed: Feed) -> None:
-        self._tree, self._original = tree, feed
+    def __init__(self, tree: Tree, feed: Feed, memory: Memory | None = None) -> None:
+        self._tree, self._original, self._memory = tree, feed, memory
         self._feed: Feed | None = None
         self._sensors: dict[Sensor, Tracks] = {}
         self._index, self._time = -1, 0.0
@@ -54,12 +65,18 @@ class Lookahead:
     def _sense(self, picture: Picture, frame: Frame) -> None:
         self._index, self._time = frame.index, frame.time
         picture.load(frame)
+        memory, recalled = self._memory, set()
         for sensor in self._sensors:
             sensor.tracks.complete = False
+            if memory and (records := memory.find(sensor, frame)) is not None:
+                sensor.tracks.add(frame, records)
+                recalled.add(sensor)
             self._tree.call(sensor, sensor.analyse, False)
             context().flush()
         for sensor in self._sensors:  # storing waits for the GPU, so it comes last
             self._tree.call(sensor, sensor.store)
+            if memory and sensor not in recalled:
+                memory.add(sensor, frame, sensor.detections.with_weak())
 
     def close(self) -> None:
         if self._feed:

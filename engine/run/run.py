@@ -8,7 +8,7 @@ from engine.media.feeds import Feed, TickFeed
 from engine.media.frame import Frame
 from engine.run.clocks import FrameClock, WallClock
 from engine.run.doubts import Doubt
-from engine.run.lookahead import Lookahead
+from engine.run.lookahead import Lookahead, Memory
 from engine.run.source import Source, Stage, main_source
 from engine.tree.node import Node
 from engine.tree.tree import Tree
@@ -24,7 +24,12 @@ class Run:
     """
 
     def __init__(
-        self, root: Node, feed: Feed | None = None, interactive: bool = False, input_count: int = 1
+        self,
+        root: Node,
+        feed: Feed | None = None,
+        interactive: bool = False,
+        input_count: int = 1,
+        memory: Memory | None = None,
     ) -> None:
         self.tree = Tree(root, (lambda error: None) if interactive else None)
         self.interactive, self.feed, self.input_count = interactive, feed, input_count
@@ -32,7 +37,7 @@ class Run:
         """Lines that nodes want a person to read after a render."""
         self.doubts: list[Doubt] = []
         """What nodes want a person to look at, the most pressing first."""
-        self._lookahead = Lookahead(self.tree, feed) if feed else None
+        self._lookahead = Lookahead(self.tree, feed, memory) if feed else None
         self._opened: tuple[Source, str] | None = None
         self.tree.services |= {Run: self, Stage: Stage(self.connect, self.disconnect, bool(feed))}
 

@@ -14,6 +14,8 @@ class Sensor(Node):
 
     refines: ClassVar[bool] = False
     """It works on the detections from above, and its own replace them."""
+    repeatable: ClassVar[bool] = False
+    """What it finds depends only on the frame and its properties. A subclass must say so again."""
     tracks: Tracks
 
     def start(self) -> None:

@@ -27,6 +27,8 @@ def _resolve_model(model: str, folder: Path) -> str:
 class FaceDetectorNode(Sensor):
     """Finds faces in the picture, and provides them as detections to the nodes below."""
 
+    repeatable = True
+
     model: str = export(
         "builtin",
         restart=True,

@@ -1,0 +1,77 @@
+"""Putting corrections into a scene's tree."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from engine.corrections.model import Corrections
+from engine.document.registry import node_type
+from engine.flow.picture import Box
+from engine.flow.regions import Records
+from engine.media.frame import Frame
+from engine.tree.node import Node
+from engine.tree.redaction import Mask
+from engine.tree.sensor import Sensor, sensor_above
+
+_LOOK = ("mode", "color", "cells")
+_OUTLINE = {"scale": 2.0, "padding": 2.0, "shape": "oval"}
+
+
+class _Corrected(Sensor):
+    """Its parent's detections, less those that are shown or deleted."""
+
+    refines = True
+    corrections: Corrections
+    lists_drawn = False
+    """Whether the faces that were drawn in are among its own, for `--detections`."""
+
+    def sense(self) -> Records:
+        records, frame = self.above.records, self.picture.frame
+        if self.picture is not self.tree.picture:
+            return records
+        kept = np.delete(records, list(self.corrections.claims(frame, records["box"])))
+        boxes = self.corrections.boxes(frame, "hide") if self.lists_drawn else []
+        drawn = np.zeros(len(boxes), records.dtype)
+        drawn["box"] = drawn["cover"] = np.reshape(boxes, (-1, 4))
+        drawn["score"] = 1
+        return np.concatenate([kept, drawn])
+
+
+def masks_of(root: Node) -> list[Mask]:
+    return [node for node in root.walk() if isinstance(node, Mask) and node.enabled]
+
+
+def painter(masks: list[Mask], faces: bool, boxes: Callable[[Frame], list[Box]]) -> Node:
+    """A mask that looks like the scene's own. Nothing that spares a face applies to it."""
+    node: Any = node_type("RegionMaskNode")("DrawnFaces" if faces else "DrawnRegions")
+    like = next((mask for mask in masks if mask.uses_detections), masks[0] if masks else None)
+    for name in _LOOK:
+        node.set(name, getattr(like if like and name in like.properties else node, name))
+    for name, usual in _OUTLINE.items() if faces else ():
+        own = like and like.uses_detections and name in like.properties
+        node.set(name, getattr(like, name) if own else usual)
+    node.boxes = lambda: boxes(node.picture.frame)
+    mask: Node = node
+    return mask
+
+
+def correct(root: Node, corrections: Corrections) -> None:
+    """For a tree that has not started."""
+    masks = masks_of(root)
+    corrected: dict[Sensor, _Corrected] = {}
+    wired = [(mask, sensor_above(mask)) for mask in masks if mask.uses_detections]
+    for mask, sensor in wired:
+        if sensor and sensor not in corrected:
+            node = corrected[sensor] = sensor.add_child(_Corrected("Corrections"))
+            node.corrections, node.lists_drawn = corrections, len(corrected) == 1
+            for sibling in sensor.children[:-1]:  # it must sense before any of them
+                sensor.remove_child(sibling)
+                sensor.add_child(sibling)
+        if sensor:
+            mask.detections_from = corrected[sensor]
+    kinds = {item.kind for item in corrections.items}
+    if "hide" in kinds:
+        root.add_child(painter(masks, True, lambda frame: corrections.boxes(frame, "hide")))
+    if "region" in kinds:
+        root.add_child(painter(masks, False, lambda frame: corrections.boxes(frame, "region")))
