@@ -45,12 +45,12 @@ def masks_of(root: Node) -> list[Mask]:
 def painter(masks: list[Mask], faces: bool, boxes: Callable[[Frame], list[Box]]) -> Node:
     """A mask that looks like the scene's own. Nothing that spares a face applies to it."""
     node: Any = node_type("RegionMaskNode")("DrawnFaces" if faces else "DrawnRegions")
-    like = next((mask for mask in masks if mask.uses_detections), masks[0] if masks else None)
+    styled = [mask for mask in masks if mask.properties.get("mode") is node.properties["mode"]]
+    like = max(styled, key=lambda mask: mask.uses_detections, default=node)
     for name in _LOOK:
-        node.set(name, getattr(like if like and name in like.properties else node, name))
+        node.set(name, getattr(like, name))
     for name, usual in _OUTLINE.items() if faces else ():
-        own = like and like.uses_detections and name in like.properties
-        node.set(name, getattr(like, name) if own else usual)
+        node.set(name, getattr(like, name) if like.uses_detections else usual)
     node.boxes = lambda: boxes(node.picture.frame)
     mask: Node = node
     return mask

@@ -6,8 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from engine.flow.picture import Picture
-from engine.flow.regions import Regions
+from engine.flow.regions import Records, Regions
 from engine.gpu.textures import Texture
 from engine.media.times import parse_spans
 from engine.tree.node import Node, sources_of
@@ -42,6 +45,10 @@ class Mask(Node):
     def cover(self, target: Texture) -> None:
         """Paint over what is to be hidden. If it runs twice in a frame, paint the same area."""
         raise NotImplementedError("a Mask needs a cover method")
+
+    def spares(self, records: Records) -> NDArray[np.bool_]:
+        """Which of this frame's detections `cover` leaves alone. The review window shows those."""
+        return np.zeros(len(records), np.bool_)
 
     @property
     def detections(self) -> Regions:

@@ -1,4 +1,7 @@
-from engine import EngineError, Regions, Run, Texture, export
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import EngineError, Flag, Records, Regions, Run, Texture, export
 from engine_nodes.mask_style import StyledMask
 from engine_nodes.tracker import FaceTrackerNode
 
@@ -24,6 +27,14 @@ class FaceMaskNode(StyledMask):
             if isinstance(sensor, FaceTrackerNode):
                 sensor.watch(self, spared)
         return spared
+
+    def spares(self, records: Records) -> NDArray[np.bool_]:
+        """As `is_spared` in mask.vert decides."""
+        region, covers = self.spare_region or (0, 0, -1, -1), records["cover"]
+        inside = ((covers[:, :2] >= region[:2]) & (covers[:, 2:] <= region[2:])).all(axis=1)
+        sure = records["flags"] & (Flag.CERTAIN | Flag.BRIDGED) == Flag.CERTAIN
+        spared: NDArray[np.bool_] = np.isin(records["id"], self._claim(self.detections))
+        return inside | (sure & spared)
 
     def cover(self, target: Texture) -> None:
         found = self.detections
