@@ -33,8 +33,9 @@ class FaceMaskNode(StyledMask):
         region, covers = self.spare_region or (0, 0, -1, -1), records["cover"]
         inside = ((covers[:, :2] >= region[:2]) & (covers[:, 2:] <= region[2:])).all(axis=1)
         sure = records["flags"] & (Flag.CERTAIN | Flag.BRIDGED) == Flag.CERTAIN
-        spared: NDArray[np.bool_] = np.isin(records["id"], self._claim(self.detections))
-        return inside | (sure & spared)
+        named = np.isin(records["id"], self._claim(self.detections))
+        spared: NDArray[np.bool_] = inside | (sure & named)
+        return spared
 
     def cover(self, target: Texture) -> None:
         found = self.detections
