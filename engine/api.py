@@ -28,6 +28,7 @@ from engine.run.run import Run
 from engine.run.source import Source
 from engine.tree.color import Color
 from engine.tree.events import InputEvent
+from engine.tree.feedback import Feedback
 from engine.tree.live_texture import LiveTexture, TextureSource
 from engine.tree.node import Node
 from engine.tree.properties import Property, export, find_file
@@ -52,6 +53,7 @@ __all__ = [
     "DrawProgram",
     "EngineError",
     "Face",
+    "Feedback",
     "Flag",
     "Frame",
     "GpuTimer",

@@ -190,6 +190,11 @@ void main() {
     if (COLOR.rgb == vec3(0.0)) discard;
 }"""
 
+TRAIL = """#include "engine/effect.glsl"
+void main() { if (UV.y > 0.75) COLOR = texture(PREVIOUS, UV - vec2(0.0, 0.75)); }"""
+TOY = """void mainImage(out vec4 color, vec2 at) {
+    color = max(texture(iChannel0, at / 64.0), texture(iChannel1, at / 64.0));
+}"""
 SHOW = """#include "engine/effect.glsl"
 uniform sampler2D other;
 void main() { if (UV.x > 0.5 && UV.y > 0.5) COLOR = texture(other, 2.0 * UV - 1.0); }"""
@@ -209,6 +214,8 @@ def random_scene(rng):
             corner = {"position": [16, 48], "size": [32, 32], "picture_from": "/Source"}
             kinds.append({"type": "SpriteNode", "texture": path, **corner})
         kinds.append({"type": "ShaderNode", "shader": "show.frag", "other": "/Source/Inset"})
+        kinds.append({"type": "ShaderNode", "shader": "trail.frag"})
+        kinds.append({"type": "ShaderNode", "shader": "toy.frag", "iChannel1": "/Source/Inset"})
         kinds.append(script("EarlyTaker", texture=rng.choice(["/Source", "/Source/Inset"])))
         return [json.loads(json.dumps(rng.choice(kinds))) for _ in range(rng.randrange(2))]
 
@@ -288,7 +295,8 @@ class Sink:
 def props(tmp_path_factory):
     folder = tmp_path_factory.mktemp("props")
     write(folder / "nodes.py", "from marked import Copier, EarlyTaker, Eraser, Finder")
-    write(folder / "show.frag", SHOW)
+    for name, text in {"show": SHOW, "trail": TRAIL, "toy": TOY}.items():
+        write(folder / f"{name}.frag", text)
     write(folder / "repaint.frag", REPAINT)
     picture_copier(folder / "copy.onnx", SIZE)
     Image.fromarray(with_marks(SIZE, blue=(20, 10))).save(folder / "blue.png")

@@ -157,19 +157,17 @@ class SpriteCopy:
         self.texture = Texture(1, 1, mipmaps=True)
 
     @cached_property
-    def _multiplier(self) -> tuple[DrawProgram, Texture]:
-        program = DrawProgram("engine/draw/quad.vert", "engine/draw/copy.frag", {"SHRUNK": False})
-        return program, Texture(1, 1)
+    def _multiplier(self) -> DrawProgram:
+        return DrawProgram("engine/draw/whole.vert", "engine/draw/whole.frag")
 
     def take(self, image: Texture, has_alpha: bool) -> Texture:
         if has_alpha:
-            (program, scratch), (width, height) = self._multiplier, image.size
-            scratch.resize(width, height)
-            scratch.clear((0, 0, 0, 0))
-            transform = (width, 0, 0, 0, height, 0, 0, 0, 1)
-            program.draw(scratch, 1, "alpha", image=image, transform=transform)
-            image = scratch
-        self.texture.copy_from(image)
+            self.texture.resize(*image.size)
+            self.texture.clear((0, 0, 0, 0))
+            self._multiplier.draw(self.texture, 1, "alpha", image=image)
+            self.texture.make_mipmaps()
+        else:
+            self.texture.copy_from(image)
         return self.texture
 
 

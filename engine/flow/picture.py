@@ -179,7 +179,7 @@ class Picture(Resource, Owner):
             return np.ones(self.size[::-1], np.bool_)
         if not self._covers:
             return None
-        probe, noise = self._spare("probe"), _noise(self.size)
+        probe, noise = self._spare("probe"), probe_noise(self.size)
         probe.resize(*self.size)
         probe.write(noise)
         for cover in self._covers:
@@ -239,7 +239,7 @@ def fit(size: tuple[float, float], room: Box) -> Box:
 
 
 @lru_cache(1)
-def _noise(size: tuple[int, int]) -> NDArray[np.uint8]:
+def probe_noise(size: tuple[int, int]) -> NDArray[np.uint8]:
     noise = np.random.default_rng(0).integers(0, 256, (size[1], size[0], 4), np.uint8)
     noise[..., 3] &= 127  # so that it equals no opaque colour
     return noise

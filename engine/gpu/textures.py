@@ -37,11 +37,16 @@ class Texture(Resource, Target):
     """An image that shaders can sample, write and draw on. Its content starts undefined."""
 
     def __init__(
-        self, width: int, height: int, format: Format = "rgba8", mipmaps: bool = False
+        self,
+        width: int,
+        height: int,
+        format: Format = "rgba8",
+        mipmaps: bool = False,
+        repeat: bool = False,
     ) -> None:
         super().__init__()
         self.format = format
-        self.mipmaps = mipmaps
+        self.mipmaps, self._repeat = mipmaps, repeat
         self.channels, self.dtype, gl_type = _LAYOUTS[format]
         self.internal_format = getattr(gl, f"GL_{format.upper()}")
         self._gl_type = getattr(gl, gl_type)
@@ -92,8 +97,8 @@ class Texture(Resource, Target):
         self.size = (width, height)
         shrink = gl.GL_LINEAR_MIPMAP_LINEAR if self.mipmaps else gl.GL_LINEAR
         gl.glTexParameteri(target, gl.GL_TEXTURE_MIN_FILTER, shrink)
-        gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_S, gl.GL_CLAMP_TO_EDGE)
-        gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
+        for axis in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
+            gl.glTexParameteri(target, axis, gl.GL_REPEAT if self._repeat else gl.GL_CLAMP_TO_EDGE)
 
     def _bind(self) -> int:
         check_thread()
@@ -123,8 +128,7 @@ class Texture(Resource, Target):
 
     def unpack(self, address: ctypes.c_void_p, rgb: bool = False) -> None:
         gl.glTexSubImage2D(self._bind(), 0, 0, 0, *self.size, *self._transfer(rgb), address)
-        if self.mipmaps:
-            gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
+        self.make_mipmaps()
 
     def pack(self, address: ctypes.c_void_p, rgb: bool = False) -> None:
         self._context.readbacks += 1
@@ -146,6 +150,10 @@ class Texture(Resource, Target):
         self.resize(*other.size)
         origin = (gl.GL_TEXTURE_2D, 0, 0, 0, 0)
         gl.glCopyImageSubData(other.handle, *origin, self.handle, *origin, *self.size, 1)
+        self.make_mipmaps()
+
+    def make_mipmaps(self) -> None:
+        """Bring them up to date, if it has any, after a shader has drawn on it."""
         if self.mipmaps:
             gl.glGenerateMipmap(self._bind())
 

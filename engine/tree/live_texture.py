@@ -76,7 +76,7 @@ class _PictureOf:
 
 class _Row:
     def __init__(self, players: list[Player]) -> None:
-        self._players, self._row, self._copy = players, Texture(1, 1), SpriteCopy()
+        self._players, self._row = players, Texture(1, 1, mipmaps=True)
         self._program = DrawProgram("engine/draw/quad.vert", "engine/draw/sprite.frag")
 
     def at(self, seconds: float) -> Texture:
@@ -88,7 +88,8 @@ class _Row:
             left, top, right, bottom = fit(cell.size, (number * side, 0, (number + 1) * side, side))
             transform = (right - left, 0, left, 0, bottom - top, top, 0, 0, 1)
             self._program.draw(self._row, 1, "replace", sprite=cell, transform=transform)
-        return self._copy.take(self._row, has_alpha=False)
+        self._row.make_mipmaps()
+        return self._row
 
     def close(self) -> None:
         for player in self._players:

@@ -74,6 +74,7 @@ class Redaction:
     def __init__(self) -> None:
         self._duties: dict[Mask, _Duty] = {}
         self._arrivals: dict[Mask, _Duty] = {}
+        self.stamped: list[Mask] = []
 
     def note(self, node: Node) -> None:
         if isinstance(node, Mask):
@@ -93,6 +94,7 @@ class Redaction:
                 root.tree.wake(mask)  # one that was switched on just now cannot wait a frame
             if mask.node_state.live:
                 stamping.setdefault(mask.picture, []).append(mask)
+        self.stamped = [mask for masks in stamping.values() for mask in masks if mask.in_force]
         for picture, masks in stamping.items():
             picture.redact([partial(_cover, mask) for mask in masks if mask.in_force])
         lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]

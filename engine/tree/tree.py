@@ -20,7 +20,7 @@ from engine.tree.events import InputEvent
 from engine.tree.failures import NodeError
 from engine.tree.node import Node, NodeState, link_target
 from engine.tree.properties import Property
-from engine.tree.redaction import Lapse, Redaction
+from engine.tree.redaction import Lapse, Mask, Redaction
 from engine.tree.sensor import final_regions
 
 if TYPE_CHECKING:
@@ -178,6 +178,11 @@ class Tree:
         self.step(dt, array_frame(image, source="array", index=self.frame_count, time=elapsed))
         pixels = read_shown(self.picture, rgb=not self.picture.frame.has_alpha)
         return Result(pixels, [face for found in final_regions(self.root) for face in found.faces])
+
+    @property
+    def masks(self) -> list[Mask]:
+        """In `render`, the masks that have painted this frame."""
+        return [mask for mask in self._redaction.stamped if mask.node_state.live]
 
     def provided(self, kind: type[T]) -> list[T]:
         """All that the running nodes provide of this type, in tree order."""

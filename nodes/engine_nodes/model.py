@@ -171,6 +171,12 @@ class ModelNode(Node):
                 inputs[f"{block}_shape"] = (1, 1, 1, 1, *shape)[-4:]
         return inputs
 
+    def safe_output(self, number: int) -> Tensor:
+        outputs = list(self._run(self.picture.safe).values())
+        if self.over == "faces" or number >= len(outputs):
+            raise EngineError(f"{self.path} has no output {number} for the whole picture")
+        return outputs[number]
+
     def describe(self) -> str:
         return self._summary
 

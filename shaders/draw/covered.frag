@@ -1,0 +1,9 @@
+// The safe picture, only where masks have painted on the noise.
+uniform sampler2D safe, probe, unpainted;
+out vec4 color;
+
+void main() {
+    ivec2 at = ivec2(gl_FragCoord.xy);
+    if (texelFetch(probe, at, 0) == texelFetch(unpainted, at, 0)) discard;
+    color = texelFetch(safe, at, 0);
+}
