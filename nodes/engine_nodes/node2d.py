@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from engine import Color, DrawProgram, LiveTexture, Node, Texture, TextureSource, export
+from engine import Box, Color, DrawProgram, LiveTexture, Node, Texture, TextureSource, export
 
 Matrix = NDArray[np.float64]
 
@@ -39,6 +39,10 @@ class Node2D(Node):
                 matrix, opacity = outer @ matrix, opacity * share
         return matrix, opacity
 
+    def drawn_box(self) -> Box | None:
+        """What it covers, in its own pixels. The editor outlines this, and puts handles on it."""
+        return None
+
     @property
     def global_position(self) -> tuple[float, float]:
         x, y = self.placement()[0][:2, 2].tolist()
@@ -52,11 +56,17 @@ class Drawn2D(Node2D):
     pivot: tuple[float, float] = export((0.5, 0.5), doc="The point of it that sits at `position`.")
 
     _program: DrawProgram
+    _drawn_size: tuple[float, float] = (0, 0)
 
     def start(self) -> None:
         self._program = DrawProgram("engine/draw/quad.vert", "engine/draw/sprite.frag")
 
+    def drawn_box(self) -> Box:
+        (width, height), (across, down) = self._drawn_size, self.pivot
+        return -across * width, -down * height, (1 - across) * width, (1 - down) * height
+
     def draw(self, texture: Texture, size: tuple[float, float]) -> None:
+        self._drawn_size = size
         matrix, opacity = self.placement()
         if opacity > 0:
             corner = (-self.pivot[0] * size[0], -self.pivot[1] * size[1])
