@@ -20,7 +20,7 @@ from engine.gpu.textures import Texture
 from engine.gpu.timer import GpuTimer
 from engine.inference.backends import Backend, Networks
 from engine.inference.model import Model, load_model
-from engine.inference.network import Tensor
+from engine.inference.network import Network, Tensor
 from engine.inference.store import HubModel, UrlModel
 from engine.media.frame import Frame
 from engine.run.doubts import Doubt
@@ -64,6 +64,7 @@ __all__ = [
     "LiveTexture",
     "Mask",
     "Model",
+    "Network",
     "Networks",
     "Node",
     "Picture",

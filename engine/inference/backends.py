@@ -67,8 +67,12 @@ class Networks(Resource):
 
     def prepare(self, most: int, item: Shape) -> None:
         """Compile now all that `for_batch` needs for up to `most` items."""
-        for count in sorted({min(_bucket(count), most) for count in range(1, most + 1)}):
-            self.for_batch(count, item).run()  # a driver may compile only at the first run
+        if self.for_batch(1, item).backend == "cpu":
+            most = min(most, 2)  # one session serves every larger batch
+        for count in sorted({_bucket(count) for count in range(1, most + 1)}):
+            network = self.for_batch(count, item)
+            network.inputs[self._model.input_name].write(0)
+            network.run()  # a driver may compile only at the first run
 
     def _borrow(self, shape: Shape) -> Network:
         _give_back(self._held, _too_many(list(self._held.values())))

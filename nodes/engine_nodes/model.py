@@ -23,6 +23,7 @@ from engine import (
     load_model,
 )
 from engine_nodes.crops import MOST_FACES, Arrays, FaceNetwork, Framing, room_for
+from engine_nodes.memory import Memory
 
 
 def _model_file(model: Path, folder: Path) -> Path:
@@ -59,11 +60,19 @@ class ModelNode(Node):
     max_faces: int = export(
         8, min=1, max=MOST_FACES, restart=True, doc="How many get a crop, the largest first."
     )
+    inputs: dict[str, float | list[float]] = export(
+        {}, restart=True, doc="Fixed values for the model's further inputs, by name."
+    )
+    state: dict[str, str] = export(
+        {},
+        restart=True,
+        doc="Inputs that start as zeros, and the output that each gets next frame.",
+    )
 
     def start(self) -> None:
         if self.model is None:
             raise EngineError("it needs a model: give it an .onnx or .tflite file")
-        self._model = load_model(self.model)
+        self._model = load_model(self.model).with_constants(self.inputs)
         shape = self._model.input_shape
         if len(shape) != 4:
             raise EngineError(f"{self.model} takes shape {shape}, and a picture has four axes")
@@ -84,7 +93,14 @@ class ModelNode(Node):
         )
         self._preprocessor = Preprocessor(self._format)
         # Scripts are trusted with the raw picture's outputs. What shaders draw must be safe.
-        self._networks = {raw: Networks(self._model, self.backend) for raw in (True, False)}
+        self._networks = {
+            raw: Networks(self._model, self.backend, self.state) for raw in (True, False)
+        }
+        if unfed := [name for name in list(self._model.inputs)[1:] if name not in self.state]:
+            raise EngineError(f"{self.model} also takes {unfed}; name each in inputs or in state")
+        if self.state and self.over == "faces":
+            raise EngineError("state needs over: frame, since a crop is not always the same face")
+        self._memories = {raw: Memory(self.state) for raw in (True, False)}
         self._results: dict[bool, tuple[object, dict[str, Tensor]]] = {}
         self._croppers: dict[str, FaceNetwork] = {}
         self._on_host: tuple[object, dict[int, Arrays]] = None, {}
@@ -93,16 +109,20 @@ class ModelNode(Node):
 
     def update(self, dt: float) -> None:
         self._results.clear()
-        if not self.picture.masked:  # otherwise it waits to learn which picture is asked for
+        for memory in self._memories.values():
+            memory.notice(self.picture)
+        if not (self.picture.masked or self.state):  # otherwise it waits to learn who asks
             self._run(self.picture.texture)
 
     def _view(self) -> View:
         place = View.stretched if self.fit == "stretch" else View.fitted
         return place(self._size, self.picture.size)
 
-    def _run(self, texture: Texture) -> dict[str, Tensor]:
+    def _run(self, texture: Texture, drawn: bool = False) -> dict[str, Tensor]:
         """Once for each picture, whether it is being drawn or read ahead."""
-        raw, now = texture is self.picture.texture, (self.picture.serial, self.tree.frame_count)
+        # Even with no mask on, the scripts' state may remember a face that was hidden.
+        raw = texture is self.picture.texture and not (drawn and self.state)
+        now = self.picture.serial, self.tree.frame_count
         if self._results.get(raw, (None,))[0] != now:
             self._results[raw] = now, self.tree.call(self, self._infer, texture, raw) or {}
         return self._results[raw][1]
@@ -115,6 +135,7 @@ class ModelNode(Node):
         else:
             network = self._networks[raw].at(self._format.shape(self._size))
             self._preprocessor.reading(texture)(self._view(), network.input, network.all_on_host)
+            self._memories[raw].recall(network, self.picture)
             outputs, backend = network.run(), network.backend
         shapes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in outputs.items())
         self._summary = f"on {backend}: {shapes}"
@@ -158,7 +179,7 @@ class ModelNode(Node):
     def shader_inputs(self) -> dict[str, Any]:
         """The safe picture's outputs, with their shapes and their place in the picture."""
         safe, view = self.picture.safe, self._view()
-        outputs = self._run(safe)
+        outputs = self._run(safe, drawn=True)
         (x, y), (width, height) = view.origin, np.multiply(view.size, view.step).tolist()
         to_model = (1 / width, 0, -x / width, 0, 1 / height, -y / height, 0, 0, 1)
         inputs: dict[str, Any] = {"TO_MODEL": to_model}

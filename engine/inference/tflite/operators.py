@@ -124,8 +124,10 @@ def _squared_difference(op: Operator) -> str:
 
 def _pads(large: Shape, small: Shape, size: Any, strides: Any, dilations: Any = 1) -> list[int]:
     """The padding with which a window makes `small` of `large`. The odd pixel goes last."""
-    reach = (np.array(small[1:3]) - 1) * strides + (np.array(size) - 1) * dilations + 1
-    total = np.maximum(reach - large[1:3], 0)
+    span = (np.array(size) - 1) * dilations + 1
+    total = np.maximum((np.array(small[1:3]) - 1) * strides + span - large[1:3], 0)
+    if (total >= span).any():
+        raise ValueError("a result that is too large for its input")
     return [*(total // 2).tolist(), *(total - total // 2).tolist()]
 
 
@@ -179,6 +181,8 @@ def _pool(op: Operator) -> str:
 
 @converts("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
 def _resize(op: Operator) -> str:
+    if tuple(op.array(1)) != op.shape[1:3]:
+        raise ValueError("a result that is not of the size asked for")
     linear = op.kind == "RESIZE_BILINEAR"
     options = op.options("ResizeBilinear" if linear else "ResizeNearestNeighbor")
     mapping = "half_pixel" if options.HalfPixelCenters() else "asymmetric"
