@@ -31,6 +31,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ENGINE_CACHE_DIR") or user_cache_path("facestage"))
 
 
+def holding_file(path: Path) -> Path:
+    """The zip that a path such as `bundle.task/model.tflite` goes through, or else the path."""
+    return next(filter(os.path.isfile, (path, *path.parents)), path)
+
+
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:

@@ -1,5 +1,7 @@
 """Operators in the forms that networks use them, on the glsl backend beside ONNX Runtime."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -8,7 +10,9 @@ from onnx import TensorProto
 from engine import EngineError, Networks, load_model
 from engine.inference.glsl.fold import fold_constants
 from engine.inference.glsl.graph import in_order
-from engine.inference.glsl.lower import lower
+from engine.inference.glsl.lower import OPERATORS, lower
+from engine.inference.tflite.operators import OPERATORS as CONVERSIONS
+from helpers import ROOT
 from toy_models import Graph, reference
 
 RANDOM = np.random.default_rng(0)
@@ -30,6 +34,11 @@ def check(graph, outputs, folder, backend="glsl"):
         for name, tensor in network.run().items():
             np.testing.assert_allclose(tensor.read()[-1:], expected[name], 0, 1e-3, err_msg=name)
     return model
+
+
+def test_the_manual_lists_every_operator():
+    listed = re.findall(r"\w+", (ROOT / "docs/models.md").read_text(encoding="utf-8"))
+    assert {*OPERATORS, *CONVERSIONS} <= set(listed)
 
 
 def test_attention(tmp_path):

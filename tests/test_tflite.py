@@ -13,6 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 
 from engine import EngineError, Networks, Tree, limits, load_model, load_scene
+from engine.document.loader import files_read_by
 from engine.inference import model as model_module
 from engine.inference.tflite import convert
 from engine.inference.tflite.operators import OPERATORS
@@ -159,6 +160,7 @@ def test_a_member_of_a_zip_in_a_scene_is_converted_once(tmp_path, monkeypatch):
         b"\0\0" + zipped(lite.build(lite.op("NEG", [0], (1, 4, 4, 3))))
     )
     scene = scene_with(tmp_path, "{type: ModelNode, model: a.task/inner/m.tflite}")
+    assert tmp_path / "a.task" in files_read_by(load_scene(scene))  # so it is watched, and kept
     for _ in range(2):
         with Tree(load_scene(scene)) as tree:
             tree.process(np.full((4, 4, 3), (255, 0, 51), np.uint8))

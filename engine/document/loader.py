@@ -12,7 +12,7 @@ from engine.document import registry
 from engine.document.scene_file import SceneFile
 from engine.document.values import Value, parse
 from engine.errors import EngineError, redact, suggest
-from engine.files import SCENES
+from engine.files import SCENES, holding_file
 from engine.flow.animations import SpriteSheet
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
@@ -349,7 +349,7 @@ def files_named_by(node: Node) -> Iterator[Path]:
             if isinstance(item, SpriteSheet):
                 yield item.file
             elif isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
-                yield Path(item)
+                yield holding_file(Path(item))
 
 
 def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.errors import cause_of, suggest
+from engine.files import holding_file
 from engine.inference.disk_cache import Arrays, remembered, version_of
-from engine.inference.model_file import ModelError, holding_file, read_model
+from engine.inference.model_file import ModelError, read_model
 
 if TYPE_CHECKING:
     import onnx

@@ -8,16 +8,12 @@ import numpy as np
 
 from engine import limits
 from engine.errors import EngineError, suggest
+from engine.files import holding_file
 from engine.inference.disk_cache import Arrays, remembered, version_of
 
 
 class ModelError(EngineError):
     pass
-
-
-def holding_file(path: Path) -> Path:
-    """The zip that a path such as `bundle.task/model.tflite` goes through, or else the path."""
-    return next((parent for parent in path.parents if parent.is_file()), path)
 
 
 def read_model(path: Path) -> bytes:
