@@ -159,7 +159,7 @@ def test_a_member_of_a_zip_in_a_scene_is_converted_once(tmp_path, monkeypatch):
     (tmp_path / "a.task").write_bytes(
         b"\0\0" + zipped(lite.build(lite.op("NEG", [0], (1, 4, 4, 3))))
     )
-    scene = scene_with(tmp_path, "{type: ModelNode, model: a.task/inner/m.tflite}")
+    scene = scene_with(tmp_path, "{type: ModelNode, model: a.task\\inner/m.tflite}")
     assert tmp_path / "a.task" in files_read_by(load_scene(scene))  # so it is watched, and kept
     for _ in range(2):
         with Tree(load_scene(scene)) as tree:

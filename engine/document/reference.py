@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import types
 import typing
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,8 @@ def _type_name(kind: Any) -> str:
         return f"{len(parts)} {_type_name(parts[0])}s"
     if typing.get_origin(kind) is list:
         return f"list of {_type_name(parts[0])}s"
+    if isinstance(kind, types.UnionType):
+        return " or ".join(map(_type_name, parts))
     if typing.get_origin(kind) is dict:
         return f"mapping to {_type_name(parts[1])}"
     names = {float: "number", int: "integer", bool: "true or false", str: "text"}

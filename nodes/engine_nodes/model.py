@@ -28,9 +28,10 @@ from engine_nodes.memory import Memory
 
 def _model_file(model: Path, folder: Path) -> Path:
     """The path may go on into a zip."""
-    for holder in model.parents:
+    written = Path(str(model).replace("\\", "/"))
+    for holder in written.parents:
         with suppress(EngineError):
-            return find_file(holder, folder) / model.relative_to(holder)
+            return find_file(holder, folder) / written.relative_to(holder)
     return find_file(model, folder)
 
 
