@@ -15,7 +15,9 @@ from helpers import (
     ROOT,
     Given,
     command,
+    decoded,
     difference,
+    exact_rgb,
     make_video,
     nested,
     play,
@@ -115,6 +117,15 @@ def test_a_new_texture_starts_at_its_first_frame_and_the_old_one_is_let_go(art):
         sprite.texture = art / "a.mp4"
         colours_shown(tree, 1)
     assert threading.active_count() <= threads
+
+
+@pytest.mark.parametrize("source", ["gif", "video", "sheet"])
+def test_a_part_of_a_render_shows_what_the_whole_does(source, art, tmp_path):
+    video = make_video(tmp_path / "in.mp4", [GREY] * 140, rate=10)
+    scene = scene_with(art, f"{{{USERS['sampler'].replace('@', SOURCES[source])}}}")
+    command("render", scene, video, "-o", tmp_path / "part.mp4", "--start", "13.5")
+    middles = [exact_rgb(frame)[16, 16] for frame in decoded(tmp_path / "part.mp4")]
+    assert difference(middles, COLOURS[[3, 0, 1, 2, 3]]) < 8
 
 
 def test_stickers_take_a_node_itself():

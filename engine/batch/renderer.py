@@ -151,7 +151,7 @@ class FileRender:
             tree, run.reports = run.tree, self.reports
             with suppress(_PartEnded):
                 self._run_up(run, send, progress, must_track)
-                run.play(FrameClock(), [send])
+                run.play(FrameClock(tree.picture.frame if tree.frame_count else None), [send])
             if feed.ended:
                 self.reports += _unreached_ranges(masks, last := tree.picture.frame)
                 check_fit(corrections, last.size, last.time + last.length)

@@ -181,13 +181,15 @@ class Stream(Resource):
         self.reload()
 
     def reload(self) -> None:
-        self._feed = feed = PacedFeed(open_feed(str(self.files[0]), device_wants(), loop=True))
+        frames = open_feed(str(self.files[0]), device_wants(), loop=True)
+        self._feed = feed = PacedFeed(frames, start=0)
         if self._finalizer:
             self._finalizer()
         self._hold(feed.close)
 
     def at(self, seconds: float) -> Texture:
         if frame := self._feed.due(seconds):
+            frame = (frame.jump and self._feed.due(seconds)) or frame
             self._picture.load(frame)
             self._copy.take(self._picture.texture, frame.has_alpha)
         return self._copy.texture

@@ -7,9 +7,9 @@ _FIRST_FRAME_SECONDS = 2.0
 
 
 class PacedFeed:
-    """The feed's first frame is due when it is first asked for, and the rest by their times."""
+    """The feed's first frame is due at `start`, or when first asked for, and the rest in turn."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, start: float | None = None) -> None:
         self._feed = feed
         self._offset: float | None = None
         try:
@@ -18,9 +18,11 @@ class PacedFeed:
             feed.close()
             raise
         self._last = self.upcoming
+        if start is not None and self.upcoming:
+            self._offset = start - self.upcoming.time
 
     def due(self, now: float) -> Frame | None:
-        """The frame to show at this time, unless it has been given already."""
+        """The frame to show at this time, unless it has been given already. It stops at a jump."""
         feed = self._feed
         due: Frame | None = None
         while frame := self.upcoming or feed.read(0 if feed.live else None):
@@ -28,7 +30,9 @@ class PacedFeed:
                 self._offset = now - frame.time
             elif frame.jump and frame is not self.upcoming and (last := self._last):
                 # It loops once its last frame is over.
-                self._offset += last.time + float(last.duration * last.time_base) - frame.time
+                length = last.time + last.length - frame.time
+                behind = now - self._offset - frame.time
+                self._offset += length * max(behind // length, 1) if length > 0 else length
             self.upcoming = None
             if not feed.live and frame.time + self._offset > now + 1e-6:
                 self.upcoming = frame

@@ -22,8 +22,8 @@ class Tick(NamedTuple):
 class FrameClock:
     """Every frame, as fast as it comes, with time taken from the timestamps."""
 
-    def __init__(self) -> None:
-        self._last: Frame | None = None
+    def __init__(self, last: Frame | None = None) -> None:
+        self._last = last
 
     def tick(self, feed: Feed) -> Tick | None:
         """What to run now, or None if there is nothing."""

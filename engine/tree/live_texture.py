@@ -35,7 +35,7 @@ class LiveTexture:
             self._source = source
         time = node.tree.time
         if self._began is None:
-            self._began = time
+            self._began = time if node.tree.frame_count else node.tree.opening_time
         return self._player.at(time - self._began)
 
 

@@ -51,6 +51,8 @@ class Tree:
         self.services: dict[type, Any] = {}
         """What `find_input` gives where no node provides it."""
         self.time = 0.0
+        self.opening_time = 0.0
+        """What `time` is in the first frame, or would have been if a render had skipped none."""
         self.frame_count = 0
         self.quitting = False
         self.keys: set[str] = set()
@@ -150,6 +152,8 @@ class Tree:
         for picture in self._pictures():
             picture.begin_frame()
         self.time += dt
+        if not self.frame_count:
+            self.opening_time = dt
         self._run_deferred()
         self._run("update", dt)
         self._run_deferred()
