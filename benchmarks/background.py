@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from common import ENGINE, FRAMES, command, data_path, looped_video, row, show, stepper, timed
-from engine import context, load_model
+from engine import Networks, context, load_model
 from engine.gpu.tuning import SOFTWARE
 from engine.inference.runtime import open_session, session_options
 from engine_nodes.background import MODELS
@@ -36,6 +36,12 @@ def usual_script(pictures):
     return run
 
 
+def network_alone():
+    model = load_model(MODELS["person matte"].fetch())
+    networks = Networks(model)
+    return lambda: (networks.at(model.input_shape).run(), context().finish())
+
+
 def main(folder):
     software = context().tuning is SOFTWARE
     width, height = (1280, 720) if software else (1920, 1080)
@@ -44,17 +50,16 @@ def main(folder):
         pictures = [f.to_ndarray(format="rgb24", width=width, height=height) for f in frames]
     video = looped_video(folder / "talk.mp4", pictures, 330)
     cv2.imwrite(str(beach := folder / "beach.jpg"), pictures[0][::-1])
-    settings = {"blur": {}}
-    for name in [] if software else ["glsl", *["cuda"] * has_cuda()]:
-        settings[f"blur, {name}"] = {"backend": name}
+    settings = {"blur": {}} | ({"blur, on cuda": {"backend": "cuda"}} if has_cuda() else {})
     settings |= {"a picture": {"mode": "replace", "texture": beach}, "remove": {"mode": "remove"}}
     runs = {
         label: stepper("background", {f"Background.{k}": v for k, v in each.items()}, video, True)
         for label, each in settings.items()
     }
     runs["no node"] = stepper("background", {"Background.enabled": False}, video, True)
+    runs["the network alone"] = network_alone()
     runs["usual script"] = usual_script(pictures)
-    figures = timed(*runs.values(), runs=90 if software else 180)
+    figures = timed(*runs.values(), runs=120)
     print(f"{context().renderer}; {width}×{height}; ms, median (99th percentile)")
     for label, each in zip(runs, figures, strict=True):
         row(label, show(each), f"{figures[-1][0] / each[0]:.2f}×")

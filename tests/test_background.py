@@ -19,14 +19,28 @@ from engine.run.clocks import WallClock
 from engine_nodes.background import BackgroundNode
 from engine_nodes.background.matte import Segmenter
 from engine_nodes.shader import ShaderNode
-from helpers import command, decoded, difference, make_video, nested, rgb, scene_with, write
-from marked import Eraser, Finder
+from helpers import (
+    Given,
+    command,
+    decoded,
+    difference,
+    make_video,
+    nested,
+    noise,
+    records,
+    rgb,
+    scene_with,
+    write,
+)
+from marked import Eraser
 from test_redaction import meddle
 from toy_models import Graph
 
 WIDTH, HEIGHT = 320, 180
 PERSON = (230, 60, 60)
 ROOM = np.s_[:, :40]
+SHOW_MATTE = """#include "engine/effect.glsl"
+void main() { COLOR = vec4(vec3(texture(PERSON, UV).r), 1.0); }"""
 
 
 def scene(x=160, size=(WIDTH, HEIGHT)):
@@ -153,8 +167,7 @@ def test_a_cut_out_second_source_lies_over_the_first(model, tmp_path):
 
 
 def test_shaders_below_get_the_matte(model, tmp_path):
-    main = "void main() { COLOR = vec4(vec3(texture(PERSON, UV).r), 1.0); }"
-    shader = write(tmp_path / "a.frag", f'#include "engine/effect.glsl"\n{main}')
+    shader = write(tmp_path / "a.frag", SHOW_MATTE)
     with Tree(nested(BackgroundNode(model=model), ShaderNode(shader=shader))) as tree:
         for x in (100, 200):
             matte = tree.process(scene(x)[0]).image[..., 0]
@@ -192,16 +205,21 @@ def test_a_missing_model_is_told_with_its_address(tmp_path, monkeypatch):
         assert not tree.picture.canvas.read()[..., :3].any()
 
 
-def test_nothing_of_a_masked_face_gets_into_the_blur_or_the_matte(model):
+@pytest.mark.parametrize("mode", ["blur", "remove", "matte"])
+def test_nothing_of_a_masked_face_shows_in_the_blur_the_outline_or_the_matte(mode, model, tmp_path):
     images = []
-    for face in ((0, 255, 0), (50, 210, 50)):
+    for seed in range(2):
         picture, root = PICTURE.copy(), Node()
-        picture[80:100, 92:112] = face
-        root.add_child(BackgroundNode(model=model))
-        root.add_child(nested(Finder(colour="green"), Eraser()))
+        picture[60:120, 70:130, 1:] = noise(60, 60, seed)[..., 1:]
+        picture[88:92, 90 + 4 * seed : 110] = PERSON  # a nose
+        node = root.add_child(BackgroundNode(model=model, mode=mode.replace("matte", "blur")))
+        if mode == "matte":
+            node.add_child(ShaderNode(shader=write(tmp_path / "a.frag", SHOW_MATTE)))
+        root.add_child(nested(Given(), Eraser())).found = records([[70, 60, 130, 120]])
         with Tree(root) as tree:
             images.append(tree.process(picture).image)
-    assert (images[0] == images[1]).all()
+    assert np.abs(images[0].astype(int) - images[1]).max() <= 1
+    assert images[0][90, 200, 0] >= PERSON[0]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -239,7 +257,7 @@ def first_rgba(path):
 @pytest.mark.parametrize(
     ("name", "room"),
     [
-        *[(f"b.{kind}", None) for kind in ("png", "webp", "gif", "tif", "avif")],
+        *[(f"b.{kind}", None) for kind in ("png", "webp", "gif", "tif", "avif", "heic")],
         *[(f"b.{kind}", None) for kind in ("webm", "mov", "mkv")],
         ("b.jpg", 255),
         ("b.mp4", 0),
@@ -258,6 +276,16 @@ def test_remove_keeps_alpha_where_it_can_and_the_room_nowhere(name, room, model,
         assert pixels[ROOM][..., 3].max() <= 1
     else:
         assert difference(pixels[ROOM], (room, room, room, 255)) < 1
+
+
+def test_a_recording_keeps_alpha(model, tmp_path):
+    Image.fromarray(PICTURE).save(tmp_path / "a.png")
+    files = ["--source", tmp_path / "a.png", "--record", tmp_path / "b.webm"]
+    command(
+        "play", background(tmp_path, model, "mode: remove"), "--headless", "--frames", 2, *files
+    )
+    alpha = first_rgba(tmp_path / "b.webm")[..., 3]
+    assert alpha[ROOM].max() < 3 < 250 < alpha[DEEP_INSIDE].min()
 
 
 def test_no_colour_is_left_under_alpha_0_and_little_room_under_any(model):
@@ -313,6 +341,16 @@ def test_a_call_gets_the_person_and_not_the_room(mode, model, tmp_path, monkeypa
         assert detail(pixels) <= 3
         assert difference(pixels[DEEP_INSIDE], PERSON) == 0
     assert np.abs(sent[-1].astype(int) - over_black[..., :3]).max() <= 1
+
+
+def test_a_person_whose_face_is_masked_is_still_found(models, data):
+    picture = decoded(data / "video/man.mp4")[0].to_ndarray(format="rgb24")
+    root = load_scene("anonymize", {"Mask.mode": "solid"})
+    root.add_child(BackgroundNode(mode="remove"))
+    with Tree(root) as tree:
+        image, [face, *_] = tree.process(picture)
+    assert image[round(face.center[1]), round(face.center[0])].tolist() == [0, 0, 0, 255]
+    assert (image[-20, round(face.center[0]), 3], image[20, 20, 3]) == (255, 0)
 
 
 def test_the_scene_on_a_real_person(models, data, tmp_path, no_warnings):

@@ -40,6 +40,7 @@ class Picture(Resource, Owner):
         self.withheld = ""
         """Why this frame is black, if it is."""
         self._covers: Sequence[Cover] = ()
+        self._parts: Sequence[Cover] = ()
         self._redacted = -1
         self.texture = self._own_texture(*self.frame.size)
         """Raw: as it was decoded, faces and all."""
@@ -47,6 +48,7 @@ class Picture(Resource, Owner):
         self._converters: dict[tuple[int, int], ComputeProgram] = {}
         self._drawers: dict[bool, DrawProgram] = {}
         self._spares: dict[str, Texture] = {}
+        self._noise_size = (0, 0)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -134,8 +136,13 @@ class Picture(Resource, Owner):
         """Nothing is safe until it is redacted again, since the masks may have changed."""
         self.view, self._redacted = None, -1
 
-    def redact(self, covers: Sequence[Cover]) -> None:
-        """Make `safe` from the raw texture and these masks, and start the canvas from it."""
+    def redact(self, parts: Sequence[Cover], rooms: Sequence[Cover] = ()) -> None:
+        """Make `safe` from the raw texture and these masks, and start the canvas from it.
+
+        Parts are hidden before a room, whose blur would spread them, and again after it, since
+        its outline would trace a face's profile.
+        """
+        covers, self._parts = [*parts, *rooms, *parts] if rooms else parts, parts
         self._covers, self._redacted, self.withheld = covers, -1, ""
         self.redactions += 1
         if covers:
@@ -179,13 +186,32 @@ class Picture(Resource, Owner):
             return np.ones(self.size[::-1], np.bool_)
         if not self._covers:
             return None
-        probe, noise = self._spare("probe"), probe_noise(self.size)
+        probe, noise = self._spare("probe"), _noise(self.size)
         probe.resize(*self.size)
         probe.write(noise)
         for cover in self._covers:
             cover(probe)
         changed: NDArray[np.bool_] = probe.read().view(np.uint32) != noise.view(np.uint32)
         return changed[..., 0]
+
+    def fill_covered(self, target: Texture, filling: Texture) -> None:
+        """Draw `filling` on the target wherever a mask hides a part of this picture."""
+        if not self._parts:
+            return
+        noise = self._spare("noise")
+        if self._noise_size != self.size:
+            noise.resize(*self.size)
+            noise.write(_noise(self.size))
+            self._noise_size = self.size
+        probe = self._copy(noise, self._spare("probe"))
+        for cover in self._parts:
+            cover(probe)
+        self._filler.draw(target, 1, "replace", filling=filling, probe=probe, unpainted=noise)
+
+    @cached_property
+    def _filler(self) -> DrawProgram:
+        with owned_by(self):
+            return DrawProgram("engine/draw/whole.vert", "engine/draw/covered.frag")
 
     def _copy(self, source: Texture, target: Texture) -> Texture:
         if not context().tuning.in_shaders:
@@ -239,7 +265,7 @@ def fit(size: tuple[float, float], room: Box) -> Box:
 
 
 @lru_cache(1)
-def probe_noise(size: tuple[int, int]) -> NDArray[np.uint8]:
+def _noise(size: tuple[int, int]) -> NDArray[np.uint8]:
     noise = np.random.default_rng(0).integers(0, 256, (size[1], size[0], 4), np.uint8)
     noise[..., 3] &= 127  # so that it equals no opaque colour
     return noise

@@ -1,10 +1,6 @@
 """A node's last output, which must not outlive the masks that it was drawn under."""
 
-from functools import cached_property
-
-from engine.flow.picture import probe_noise
 from engine.flow.regions import Regions
-from engine.gpu.programs import DrawProgram
 from engine.gpu.textures import Texture
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
@@ -40,26 +36,11 @@ class Feedback:
             for texture in (self._previous, self._next):
                 texture.resize(*picture.size)
                 texture.clear((0, 0, 0, 0))
-        elif parts := [mask for mask in masks if mask.picture is picture and not mask.hides_room]:
-            self._erase_under(parts)
+        else:
+            picture.fill_covered(self._previous, picture.safe)
         self._setting, self._moment, self._counts = setting, moment, counts
         self._frame_count = tree.frame_count
         return self._previous, self._next
-
-    @cached_property
-    def _eraser(self) -> tuple[DrawProgram, Texture, Texture]:
-        program = DrawProgram("engine/draw/whole.vert", "engine/draw/covered.frag")
-        return program, Texture(1, 1), Texture(1, 1)
-
-    def _erase_under(self, masks: list[Mask]) -> None:
-        (program, noise, probe), picture = self._eraser, self._node.picture
-        if noise.size != picture.size:
-            noise.resize(*picture.size)
-            noise.write(probe_noise(picture.size))
-        probe.copy_from(noise)
-        for mask in masks:
-            mask.tree.call(mask, mask.cover, probe)
-        program.draw(self._previous, 1, "replace", safe=picture.safe, probe=probe, unpainted=noise)
 
 
 def _found_by(mask: Mask) -> Regions | None:

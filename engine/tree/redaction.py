@@ -28,7 +28,7 @@ class Mask(Node):
 
     uses_detections: ClassVar[bool] = True
     hides_room: ClassVar[bool] = False
-    """It works on the whole picture, so it comes after the masks that hide parts of it."""
+    """It works on the whole picture, so the masks that hide parts paint before and after it."""
 
     during: str = export(
         "",
@@ -96,7 +96,11 @@ class Redaction:
                 stamping.setdefault(mask.picture, []).append(mask)
         self.stamped = [mask for masks in stamping.values() for mask in masks if mask.in_force]
         for picture, masks in stamping.items():
-            picture.redact([partial(_cover, mask) for mask in masks if mask.in_force])
+            covering = [mask for mask in masks if mask.in_force]
+            picture.redact(
+                [partial(_cover, mask) for mask in covering if not mask.hides_room],
+                [partial(_cover, mask) for mask in covering if mask.hides_room],
+            )
         lapses = [lapse for mask in due if (lapse := self._lapse_of(mask, root))]
         if lapses:
             return min(lapses, key=lambda lapse: lapse.passing)
@@ -124,7 +128,7 @@ class Redaction:
         return any(mask.enabled for mask in self._duties)
 
     def _due(self, root: Node) -> list[Mask]:
-        """In the order that they paint. A restart may make a mask again, which takes over."""
+        """In tree order. A restart may make a mask again, and the new one takes over."""
         present = {mask.path: mask for mask in self._duties if _is_below(mask, root)}
         for path, mask in present.items():
             self._duties[mask].path = path
@@ -137,9 +141,7 @@ class Redaction:
             elif not mask.enabled:
                 duty.source = None
         due = [mask for mask in self._duties if mask.enabled]
-        return (
-            sorted(due, key=lambda mask: (mask.hides_room, _place(mask))) if len(due) > 1 else due
-        )
+        return sorted(due, key=_place) if len(due) > 1 else due
 
 
 def _cover(mask: Mask, target: Texture) -> None:

@@ -20,7 +20,7 @@ from engine import (
     owned_by,
 )
 from engine_nodes.background.blur import RoomBlur
-from engine_nodes.background.matte import Matte, Segmenter, Tiles, tile_pass, whole_pass
+from engine_nodes.background.matte import SIDE, Matte, Segmenter, Tiles, tile_pass, whole_pass
 
 log = logging.getLogger("engine")
 
@@ -61,7 +61,8 @@ class BackgroundNode(Mask):
         self._everyone = Texture(1, 1, "r8")
         self._everyone.clear((1, 1, 1, 1))
         self._redaction: tuple[object, int] = (None, 0)
-        self._time = 0.0
+        self._time, self._raw = 0.0, Texture(SIDE, SIDE)
+        self._person: Texture | None = None
         self._blurred, self._solid = True, (0.0, 0.0, 0.0, 0.0)
         self._failure, self._told = "", False
         self.provide(PersonAbove(self))
@@ -88,11 +89,15 @@ class BackgroundNode(Mask):
         return self._redaction == (self.picture, self.picture.redactions)
 
     def _prepare(self, target: Texture) -> None:
-        """It sees only what the other masks have left, so nothing here can bring a face back."""
+        """Every colour comes from what the other masks have left, so no face comes back."""
         picture, matte = self.picture, self._matte
         follows = self._redaction == (picture, picture.redactions - 1)
         fresh = picture.frame.jump or picture.frame.still or not follows
-        small, seconds = matte.look(target), math.inf if fresh else self.tree.time - self._time
+        seconds = math.inf if fresh else self.tree.time - self._time
+        matte.look(target)
+        small, self._person = matte.small, None
+        if len(self.tree.masks) > 1:  # the network does not know a person with no face
+            small = matte.shrink(picture.texture, self._raw)
         try:
             matte.follow(self._segmenter.run(small), max(seconds, 0))
             self._failure = ""
@@ -130,8 +135,11 @@ class BackgroundNode(Mask):
         """In `render`, the matte at the picture's size: red is 0 for room and 1 for person."""
         if not self._prepared:
             return self._everyone
-        with owned_by(self):
-            return self._matte.whole()
+        if self._person is None:
+            with owned_by(self):
+                self._person = self._matte.whole()
+            self.picture.fill_covered(self._person, self._everyone)  # or it would show a profile
+        return self._person
 
     def describe(self) -> str:
         return self._failure or f"on {self._segmenter.backend}"

@@ -75,18 +75,20 @@ class Matte:
         self._every_tile = DrawArguments()
         self._every_tile.write(np.array([6 * _TILES**2, 1], np.uint32))
         self._fit.clear((0, 0, 0, 0))
-        self._lost, self._whole_is_current = True, False
+        self._lost = True
         self.lose()
 
-    def look(self, picture: Texture) -> Texture:
-        """Keep a copy of the picture, which is about to be painted on, and give it shrunk."""
+    def look(self, picture: Texture) -> None:
+        """Keep a copy of the picture, which is about to be painted on, and a small one."""
         self.picture.copy_from(picture)
-        self._whole_is_current = False
+        self.shrink(picture, self.small)
+
+    def shrink(self, picture: Texture, small: Texture) -> Texture:
         taps = across, down = tuple(math.ceil(side / SIDE / 2) for side in picture.size)
         if taps not in self._shrinkers:
             self._shrinkers[taps] = whole_pass("shrink", ACROSS=across, DOWN=down)
-        self._shrinkers[taps].draw(self.small, 1, "replace", picture=picture)
-        return self.small
+        self._shrinkers[taps].draw(small, 1, "replace", picture=picture)
+        return small
 
     def follow(self, found: Tensor, seconds: float) -> None:
         """Take up the network's matte, so long after the last one."""
@@ -111,7 +113,7 @@ class Matte:
         """Take everything for room, and forget the past."""
         self.state.clear((0, 0, 0, 0))
         self._tiles.clear((0, 0, 0, 0))
-        self._lost, self._whole_is_current = True, False
+        self._lost = True
 
     def draw(self, program: DrawProgram, target: Texture, kind: Tiles, **inputs: Any) -> None:
         """Run a `tile_pass` over the tiles of one kind."""
@@ -122,12 +124,10 @@ class Matte:
     def whole(self) -> Texture:
         """At the picture's size, from 0 for room to 1 for person."""
         texture, inside, outline = self._whole
-        if not self._whole_is_current:
-            texture.resize(*self.picture.size)
-            texture.clear((0, 0, 0, 0))
-            self.draw(inside, texture, Tiles.PERSON)
-            self.draw(outline, texture, Tiles.OUTLINE)
-            self._whole_is_current = True
+        texture.resize(*self.picture.size)
+        texture.clear((0, 0, 0, 0))
+        self.draw(inside, texture, Tiles.PERSON)
+        self.draw(outline, texture, Tiles.OUTLINE)
         return texture
 
     @cached_property
