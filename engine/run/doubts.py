@@ -14,6 +14,10 @@ class Doubt(NamedTuple):
     reason: str
     box: Box | None = None
     """Where to look, if it is one place."""
+    kind: str = ""
+    """One word, to sort or colour by. The tracker's are listed in docs/anonymising.md."""
+    urgency: float = 0.5
+    """From 0 to 1, how likely it is that a face shows. Doubts are ranked by it."""
 
     def __str__(self) -> str:
         return f"review {clock(self.start)} to {clock(self.end)}: {self.reason}"

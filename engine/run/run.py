@@ -48,6 +48,7 @@ class Run:
         try:
             self.tree.__exit__(*error)
         finally:
+            self.doubts.sort(key=lambda doubt: -doubt.urgency)
             if self._lookahead:
                 self._lookahead.close()
             if self.feed:
