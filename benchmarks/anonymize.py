@@ -1,12 +1,16 @@
-"""The anonymiser beside deface: what each leaves visible, and how long each takes."""
+"""The anonymiser: what it leaves visible and how long it takes, beside deface if that is given."""
 
 import argparse
 import shlex
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import hardship
 from common import ENGINE, command, data_path, row
+from engine import Tree, load_scene
+from engine.media.frame import array_frame
 
 VERYFAST = '{"codec": "libx264", "macro_block_size": 1, "output_params": ["-preset", "veryfast"]}'
 CLIPS = [
@@ -14,46 +18,83 @@ CLIPS = [
     *(("occluders jumps blackouts", seed) for seed in (21, 22, 23)),
     ("tilts", 24),
     *(("heavy occluders jumps blackouts", seed) for seed in (31, 32)),
+    ("capsized", 0),
 ]
+SMALLEST_CLOSE_UP = 90
 
 
-def leaks(tools, folder):
-    frames, boxes = hardship.labelled_clip(data_path("video"))
+def speed(tools, folder, _):
+    video, out = data_path("video/facenet_street.mp4"), folder / "street.mp4"
+    tools["engine"](video, out)  # fills the shader caches
+    seconds = sorted(tools["engine"](video, out) for _ in range(3))[1]
+    print(f"facenet_street.mp4: engine {seconds:.2f} s")
+    if "deface" in tools:
+        theirs = tools["deface"](video, out)
+        print(f"deface {theirs:.2f} s, {theirs / seconds:.1f}×")
+
+
+def plain_photos(tools, folder, photos):
+    row("Tool", "Visible: easy", "And medium", "And hard", "Stray %")
     for name, run in tools.items():
-        out = folder / name
-        out.mkdir()
-        run(data_path("photos"), out, solid=True)
-        missed, stray = hardship.judge_photos(out, data_path("photos.labels.json"))
-        row(name, "photos", len(missed), sum(level != "hard" for level in missed), f"{stray:.2f}")
-        for kinds, seed in CLIPS:
-            changed, moved = hardship.harder(frames, boxes, kinds, seed)
-            run(hardship.write_frames(folder / "in.mp4", changed), out / "clip.mp4", solid=True)
-            shown, stray = hardship.judge_clip(out / "clip.mp4", moved)
-            row(name, f"clip {kinds} {seed}", len(shown), "", f"{stray:.2f}")
+        (out := folder / name).mkdir()
+        run(photos, out, solid=True)
+        missed, stray = hardship.judge_photos(photos, out)
+        row(name, *missed, f"{stray:.2f}")
+
+
+def clips(tools, folder, _):
+    row("Tool", "Clip", "Frames visible", "Stray %")
+    frames, boxes = hardship.labelled_clip(data_path("video"))
+    for kinds, seed in CLIPS:
+        changed, moved = hardship.harder(frames, boxes, kinds, seed)
+        clip = hardship.write_frames(folder / "in.mp4", changed)
+        for name, run in tools.items():
+            run(clip, folder / f"{name}.mp4", solid=True)
+            shown, stray = hardship.judge_clip(folder / f"{name}.mp4", moved)
+            row(name, f"{kinds} {seed}", len(shown), f"{stray:.2f}")
+
+
+def hard_photos(_, __, photos):
+    """It goes by what the masks cover, since a dark picture is all but black already."""
+    row("Easy and medium faces", "Visible", "Of", "%")
+
+    def report(name, visible):
+        row(name, sum(visible), len(visible), f"{100 * np.mean(visible):.1f}")
+
+    with Tree(load_scene("anonymize", {"Mask.mode": "solid"})) as tree:
+
+        def covered(picture):
+            tree.step(frame=array_frame(picture, still=True, jump=True))
+            return tree.picture.coverage()
+
+        for name, change in hardship.HARD_PHOTOS.items():
+            visible = []
+            for picture, boxes, levels in hardship.labelled_photos(photos):
+                if (levels < 2).any():
+                    picture, boxes = change(picture, boxes)
+                    visible += hardship.judge_cover(covered(picture), boxes[levels < 2])[0]
+            report(name, visible)
+        close_ups = (
+            hardship.eyes_alone(picture, box)
+            for picture, boxes, _ in hardship.labelled_photos(photos)
+            for box in boxes[boxes[:, 2] >= SMALLEST_CLOSE_UP]
+        )
+        report("the eyes alone", [covered(eyes).mean() < 0.9 for eyes in close_ups])
 
 
 def main():
+    tables = {"speed": speed, "photos": plain_photos, "clips": clips, "hard": hard_photos}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--deface", help="the command that runs deface 1.5, with onnxruntime installed"
     )
-    parser.add_argument("--speed-only", action="store_true")
+    parser.add_argument("--only", choices=tables)
+    parser.add_argument("--photos", default="check", help="a labelled folder of the test data")
     options = parser.parse_args()
 
     def ours(source, out, solid=False):
-        extra = ["--set", "Mask.mode=solid"] * solid
-        return command(
-            *ENGINE,
-            "render",
-            "anonymize",
-            source,
-            "-o",
-            out,
-            "--overwrite",
-            "--codec",
-            "libx264",
-            *extra,
-        )[0]
+        extra = ["--overwrite", "--codec", "libx264", *["--set", "Mask.mode=solid"] * solid]
+        return command(*ENGINE, "render", "anonymize", source, "-o", out, *extra)[0]
 
     def deface(source, out, solid=False):
         if source.is_dir():
@@ -64,17 +105,9 @@ def main():
         )[0]
 
     tools = {"engine": ours} | ({"deface": deface} if options.deface else {})
-    with tempfile.TemporaryDirectory() as name:
-        video, out = data_path("video/facenet_street.mp4"), Path(name, "street.mp4")
-        ours(video, out)  # fills the shader caches
-        seconds = sorted(ours(video, out) for _ in range(3))[1]
-        print(f"facenet_street.mp4: engine {seconds:.2f} s")
-        if options.deface:
-            theirs = deface(video, out)
-            print(f"deface {theirs:.2f} s, {theirs / seconds:.1f}×")
-        if not options.speed_only:
-            row("Tool", "Input", "Left visible", "Of them, easy or medium", "Stray %")
-            leaks(tools, Path(name))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [options.only] if options.only else tables:
+            tables[name](tools, Path(folder), data_path(options.photos))
 
 
 if __name__ == "__main__":

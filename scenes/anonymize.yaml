@@ -7,9 +7,9 @@ root:
   children:
     - name: Detector
       type: FaceDetectorNode
-      model: yunet
+      model: auto  # builtin-large for photos, builtin for video
       threshold: 0.65
-      small_threshold: 0.15
+      small_threshold: 0.135
       thorough: true
       children:
         - name: Tracker

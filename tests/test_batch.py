@@ -204,7 +204,7 @@ def test_a_failing_node_writes_no_file(album, tmp_path):
     assert not (tmp_path / "d.jsonl").exists()
 
 
-def test_mixed_sizes_share_one_model_and_its_programs(models, tmp_path, monkeypatch):
+def test_mixed_sizes_share_one_model_and_its_programs(tmp_path, monkeypatch):
     from engine.batch.batch import Batch
     from engine.batch.plan import plan_jobs
     from engine.batch.progress import ProgressDisplay

@@ -22,7 +22,7 @@ from engine.media.frame import array_frame
 from engine_nodes.detector import FaceDetectorNode
 from engine_nodes.detector.pipeline import Selection, Thresholds
 from engine_nodes.detector.tiles import Planner, Tile
-from engine_nodes.families import ULTRAFACE
+from engine_nodes.families import MODELS, ULTRAFACE
 from engine_nodes.overlay import SpriteOverlayNode
 from helpers import Given, iou, nested, noise, play, records, rgb
 from toy_models import reference, with_red_squares
@@ -331,11 +331,14 @@ def test_one_detector_finds_tiny_faces_and_one_that_fills_4k(models, data):
         assert sum(face.size[0] < 18 and face.contains((x + 10, y + 12)) for face in faces) == 1
 
 
+@pytest.mark.parametrize("still", [None, False, True], ids=["plain", "video", "photo"])
 @pytest.mark.parametrize("standard", [False, True])
-def test_some_look_answers_for_every_face(standard):
+def test_some_look_answers_for_every_face(standard, still):
     rng = np.random.default_rng(0)
     for size in rng.integers(20, 9000, (60, 2)).tolist():
-        looks = Planner(tuple(size), 32, standard=standard).scales()
+        planner = Planner(tuple(size), 32, standard=standard)
+        looks = planner.scales() if still is None else planner.thorough_for_any_angle(still)
+        looks = [look for look in looks if not look.view.angle]
         for x, y, share in rng.random((50, 3)):
             side = 12 * (min(size) / 12) ** share
             x, y = side / 2 + x * (size[0] - side), side / 2 + y * (size[1] - side)
@@ -356,8 +359,46 @@ def test_some_look_answers_for_every_face(standard):
             assert any(map(sees, looks)), (size, x, y, side)
 
 
-@pytest.mark.parametrize("model", ["ultraface-320", "ultraface-640", "yunet"])
-def test_the_sample_has_three_clear_faces(models, model):
+@pytest.mark.parametrize(
+    "model", ["builtin", "builtin-large", "ultraface-320", "ultraface-640", "yunet"]
+)
+def test_the_sample_has_three_clear_faces(model, request):
+    if not model.startswith("builtin"):
+        request.getfixturevalue("models")
     _, faces = play("ultraface", {"Source.source": "sample", "Detector.model": model}, 5)
     assert len(faces) == 3
     assert min(face.score for face in faces) > 0.9
+
+
+def test_the_built_in_model_on_each_backend_finds_what_numpy_decodes(backend):
+    sample, _ = play("face", {"Source.source": "sample", "Overlay.enabled": False}, 1)
+    picture = cv2.resize(sample, (256, 160), interpolation=cv2.INTER_AREA)
+    tensor = picture.transpose(2, 0, 1)[None].astype(np.float32)
+    outputs = reference(load_model(MODELS["builtin"]).with_input(tensor.shape), tensor.copy())
+    rows = []
+    for stride in (8, 16, 32):
+        values = outputs[f"faces_{stride}"][0]
+        cells = np.mgrid[: 160 // stride, : 256 // stride][::-1].reshape(2, -1).T + 0.5
+        centres, reach = cells + values[:, 1:3], np.exp(values[:, 3:5]) / 2
+        places = np.hstack([centres - reach, centres + reach, np.tile(cells, 5) + values[:, 5:15]])
+        rows += np.column_stack([stride * places, 1 / (1 + np.exp(-values[:, 0]))]).tolist()
+    rows = np.array(rows)
+    with Tree(FaceDetectorNode(backend=backend)) as tree:
+        faces = tree.process(picture).faces
+    got = [[*face.box, *np.ravel(face.landmarks), face.score] for face in faces]
+    assert len(got) == 3
+    expected = rows[greedy(rows[:, :4], rows[:, -1], 0.7, 0.3)]
+    np.testing.assert_allclose(sorted(got), sorted(expected.tolist()), atol=0.1)
+
+
+@pytest.mark.parametrize(("still", "model"), [(True, "builtin-large"), (False, "builtin")])
+def test_auto_chooses_the_model_by_the_kind_of_frame(still, model):
+    sample, _ = play("face", {"Source.source": "sample", "Overlay.enabled": False}, 1)
+
+    def found(model):
+        with Tree(detector := FaceDetectorNode(model=model, max_size=320)) as tree:
+            tree.step(frame=array_frame(sample, still=not still))
+            tree.step(frame=array_frame(sample, still=still))
+            return detector.faces
+
+    assert found("auto") == found(model) != []

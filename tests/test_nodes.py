@@ -247,7 +247,7 @@ def test_autoframe_moves_smoothly_then_rests_on_its_subject():
 
 
 @pytest.mark.parametrize("scene", ["face", "anonymize", "stickers", "autoframe"])
-def test_bundled_scenes(models, scene):
+def test_bundled_scenes(scene):
     picture, faces = play(scene, {"Source.source": "sample"}, 10)
     bare, _ = play(
         scene,

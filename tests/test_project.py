@@ -18,7 +18,7 @@ import pytest
 from engine import Run, Tree, api, load_scene
 from engine.document.reference import markdown
 from engine.run import clocks
-from helpers import ROOT, difference, engine, nested, play, rgb, write
+from helpers import ROOT, difference, engine, lines, nested, play, rgb, write
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
 SAMPLE = {"Source.source": "sample"}
@@ -38,7 +38,7 @@ def build_wheel(project, folder):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_and_a_plugin_work_from_any_folder(spotter, tmp_path):
+def test_the_wheel_and_a_plugin_work_from_any_folder(tmp_path):
     wheels = [
         build_wheel(ROOT, tmp_path / "a"),
         build_wheel(ROOT / "examples/plugin", tmp_path / "b"),
@@ -48,7 +48,8 @@ def test_the_wheel_and_a_plugin_work_from_any_folder(spotter, tmp_path):
         "engine_nodes",
         "facestage",
     }
-    assert {"engine/py.typed", "engine_nodes/py.typed"} <= set(ZipFile(wheels[0]).namelist())
+    needed = {"engine/py.typed", "engine_nodes/py.typed", "engine/assets/builtin-large.onnx"}
+    assert needed <= set(ZipFile(wheels[0]).namelist())
     venv.create(tmp_path / "env")
     python = tmp_path / "env/bin/python"
     subprocess.run(
@@ -85,7 +86,8 @@ def test_the_wheel_and_a_plugin_work_from_any_folder(spotter, tmp_path):
 
     assert str(tmp_path) in run("python", "-c", "import engine; print(engine.ASSETS)")
     common = ["--headless", "--source", "sample", "--screenshot"]
-    run("engine", "play", "face", "--set", f"Detector.model={spotter}", *common, "face.png")
+    run("engine", "play", "face", "--detections", "faces.jsonl", *common, "face.png")
+    assert len(lines(tmp_path / "faces.jsonl")[-1]["faces"]) == 3
     run("engine", "play", ROOT / "examples/plugin", *common, "clock.png")
     assert (
         difference(
@@ -129,13 +131,13 @@ def test_the_index_of_examples_matches_the_folder():
     assert sorted(listed) == sorted(path.parent.name for path in ROOT.glob("examples/*/scene.yaml"))
 
 
-def test_own_mask(models):
+def test_own_mask():
     picture, faces = play(ROOT / "examples/own_mask", SAMPLE)
     middles = [picture[round(face.center[1]), round(face.center[0])].tolist() for face in faces]
     assert middles == [[255, 209, 51]] * 3
 
 
-def test_own_sensor(models):
+def test_own_sensor():
     _, [face] = play(ROOT / "examples/own_sensor", SAMPLE)
     assert (face.id, round(face.center[0] / 640)) == (1, 1)
 

@@ -118,7 +118,7 @@ def test_a_face_first_found_near_the_end_is_traced_back(first, tmp_path):
     assert late_box_is_traced_to_the_start(video, 62, first, [60, 40, 100, 80], tmp_path)
 
 
-def test_a_real_face_first_found_near_the_end_is_traced_back(data, models, tmp_path):
+def test_a_real_face_first_found_near_the_end_is_traced_back(data, tmp_path):
     video, log = data / "video/man.mp4", tmp_path / "seen.jsonl"
     command("render", "face", video, "-o", tmp_path / "seen.mp4", "--detections", log)
     box = lines(log)[50]["faces"][0]["box"]

@@ -18,6 +18,8 @@ class Family:
     """How many of the first outputs list the anchors, along their axis 1."""
     stride: int | None = None
     """If set, the model runs at any multiple of this, and so at the frame's own size and aspect."""
+    any_angle: bool = False
+    """It was trained on turned, tiny and cut faces, so `thorough` needs fewer views."""
 
 
 BUILTIN = Family(
@@ -27,6 +29,7 @@ BUILTIN = Family(
     format=TensorFormat(),
     anchor_outputs=3,
     stride=32,
+    any_angle=True,
 )
 ULTRAFACE = Family(
     "UltraFace",

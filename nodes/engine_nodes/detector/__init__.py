@@ -15,13 +15,15 @@ from engine import (
     load_model,
 )
 from engine_nodes.detector.pipeline import Detector, Thresholds
+from engine_nodes.detector.shadows import Shadows
 from engine_nodes.families import BUILTIN, MODELS, ULTRAFACE, YUNET, Family, model_file
 
 _WEAK_THRESHOLD = 0.1
 
 
 def _resolve_model(model: str, folder: Path) -> str:
-    return model if model in MODELS else str(find_file(model, folder, MODELS))
+    names = ["auto", *MODELS]
+    return model if model in names else str(find_file(model, folder, names))
 
 
 class FaceDetectorNode(Sensor):
@@ -34,7 +36,8 @@ class FaceDetectorNode(Sensor):
         restart=True,
         resolve=_resolve_model,
         doc="`builtin`, `builtin-large`, `yunet`, `ultraface-320`, `ultraface-640`, "
-        "or an .onnx file of a known family.",
+        "or an .onnx file of a known family. "
+        "`auto` is `builtin-large` for photos and `builtin` for video.",
     )
     backend: Backend = export("auto", restart=True, doc="What runs the network.")
     threshold: float = export(0.7, min=0.01, max=1, doc="The score that a face must pass.")
@@ -56,7 +59,7 @@ class FaceDetectorNode(Sensor):
     )
 
     thorough: bool = export(
-        False, doc="Also look for faces that are turned, tiny or drawn in the alpha."
+        False, doc="Also look for faces that are turned, tiny, very close or drawn in the alpha."
     )
     playback: Path | None = export(
         None, restart=True, doc="A `--detections` file to play back in place of the model."
@@ -70,10 +73,18 @@ class FaceDetectorNode(Sensor):
         if self.playback:
             self.tracks = Tracks.load(self.playback)
         else:
-            self._detector = self._load()
+            self._detectors: dict[str, Detector] = {}
+            self._shadows = Shadows()
+            self._choose_detector(still=False)
 
-    def _load(self) -> Detector:
-        model = load_model(model_file(self.model))
+    def _choose_detector(self, still: bool) -> None:
+        name = self.model if self.model != "auto" else "builtin-large" if still else "builtin"
+        if name not in self._detectors:
+            self._detectors[name] = self._load(name)
+        self._detector = self._detectors[name]
+
+    def _load(self, name: str) -> Detector:
+        model = load_model(model_file(name))
         family = next((f for f in self.families if set(f.outputs) <= set(model.output_names)), None)
         if family is None or len(model.input_shape) != 4:
             known = ", ".join(family.name for family in self.families)
@@ -88,8 +99,10 @@ class FaceDetectorNode(Sensor):
         weak = _WEAK_THRESHOLD if self._is_tracked() else 1.0
         small = self.small_threshold or self.threshold
         thresholds = Thresholds(self.threshold, small, weak, self.overlap)
+        self._choose_detector(picture.frame.still)
         tiles = self._detector.tiles(picture.frame, self.max_size, self.thorough)
-        self._detector.detect(picture.texture, tiles, thresholds, found.buffer)
+        pictures = [picture.texture, *self._shadows.of(picture.frame)]
+        self._detector.detect(pictures, tiles, thresholds, found.buffer)
 
     def _is_tracked(self) -> bool:
         sensors = (regions.sensor for regions in self.tree.provided(Regions))

@@ -1,6 +1,7 @@
 """The detector itself: four stages, from a texture to an append buffer of faces."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,21 +68,28 @@ class Detector:
         planner = Planner(frame.size, self.family.stride, max_size, frame.still and compiles)
         if not thorough:
             return planner.scales()
+        if self.family.any_angle:
+            return planner.thorough_for_any_angle(frame.still)
         return (
             planner.thorough_for_still() if frame.still else planner.thorough(1 + frame.index % 3)
         )
 
     def detect(
-        self, picture: Texture, tiles: list[Tile], thresholds: Thresholds, faces: AppendBuffer
+        self,
+        pictures: list[Texture],
+        tiles: list[Tile],
+        thresholds: Thresholds,
+        faces: AppendBuffer,
     ) -> None:
+        """`pictures` are one frame, at one exposure or several."""
         self.selection.begin()
-        preprocess = self._preprocessor.reading(picture)
-        for tile in tiles:
+        size = pictures[0].size
+        for preprocess, tile in product(map(self._preprocessor.reading, pictures), tiles):
             network = self._networks.at(self.family.format.shape(tile.view.size))
             preprocess(tile.view, network.input, network.all_on_host)  # 1. Preprocess
             outputs = network.run()  # 2. Network
             context().flush()
-            self.selection.filter(outputs, tile, picture.size, thresholds)  # 3. Filter
+            self.selection.filter(outputs, tile, size, thresholds)  # 3. Filter
             self.backend_in_use = network.backend
         self.selection.suppress(thresholds.overlap, faces, network.all_on_host)  # 4. Suppress
 

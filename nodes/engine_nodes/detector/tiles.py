@@ -17,6 +17,10 @@ _HANDOVER = 150  # a coarse scale places smaller faces poorly, so it leaves them
 _LEAST_SCORES = {1: 0.8, 2: 0.88, 3: 0.8}  # by quarter turns
 _LARGEST_ENLARGED = 2_500_000  # pixels; in larger photos even a far face is seldom tiny
 _LARGEST_TINY_FACE = 48
+_CLOSE_UP = 128  # the picture's long side at which a pair of eyes that fills it is best seen
+# In a network's pixels. Each scale makes false boxes of its own, so they share only a few sizes.
+_LARGEST_AT_FULL_SIZE, _SMALLEST_AT_HALF_SIZE, _SMALLEST_WHEN_COARSE = 80, 16, 48
+_LEAST_UPSIDE_DOWN = 0.6
 
 Size = tuple[int, int]
 
@@ -66,6 +70,31 @@ class Planner(NamedTuple):
         ]
         if not self.max_size and math.prod(self.picture) <= _LARGEST_ENLARGED:
             tiles += self._tiles(0.5, 0, _LARGEST_TINY_FACE)
+        return tiles
+
+    @lru_cache(64)  # noqa: B019
+    def thorough_for_any_angle(self, still: bool) -> list[Tile]:
+        """Scales down to a close-up.
+
+        A photo has no other frames to make up for a miss. So it is also seen at half size, and
+        upside down, which is such a model's weakest angle.
+        """
+        finest, close_up = self._steps()[0], max(self.picture) / _CLOSE_UP
+        step, tiles = _SCALE_RATIO * finest, []
+        if still and close_up > 1.5 * (half := 2 * finest):
+            tiles += self._tiles(finest, 0, _LARGEST_AT_FULL_SIZE * finest)
+            tiles += self._tiles(half, _SMALLEST_AT_HALF_SIZE * half, None)
+        else:
+            tiles += self._tiles(finest, 0, None)
+        while close_up > 1.5 * step:
+            tiles += self._tiles(step, _SMALLEST_WHEN_COARSE * step, None)
+            step *= _SCALE_RATIO
+        if close_up > 1.5 * finest:
+            tiles += self._tiles(close_up, _SMALLEST_WHEN_COARSE * close_up, None)
+        if still:
+            over = self._turned(2, 2 * finest)
+            sizes = (_SMALLEST_AT_HALF_SIZE * over.view.step[0], _FAR)
+            tiles.append(over._replace(sizes=sizes, least_score=_LEAST_UPSIDE_DOWN))
         return tiles
 
     def _input_size(self, step: float) -> tuple[list[int], int | None]:
