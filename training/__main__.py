@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     out: Path = options.out
+    validation = read_boxes(options.validation)  # a slip here should not wait for the training
     out.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(options.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -47,7 +48,7 @@ def main() -> None:
         for name, network in networks.items():
             torch.save(network.state_dict(), out / f"{name}.pt")
     for name, network in networks.items():
-        precision, calibration = validate(network, *read_boxes(options.validation))
+        precision, calibration = validate(network, *validation)
         export(network, out / f"{name}.onnx", calibration)
         print(f"{out / name}.onnx: average precision {precision:.3f}, calibration {calibration}")
 

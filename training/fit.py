@@ -78,4 +78,5 @@ def _graphed(step: Callable[[], None]) -> Callable[[], None]:
     torch.cuda.synchronize()
     with torch.cuda.graph(graph, stream=stream):
         step()
-    return graph.replay
+    replay: Callable[[], None] = graph.replay
+    return replay

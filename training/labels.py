@@ -25,9 +25,15 @@ _SMALLEST_MESHED, _SMALLEST_MARKED = 26, 12
 _AGREEMENT = 0.12  # of a face's side; further from YuNet than this, the mesh has usually slipped
 
 
+def _needed(path: Path) -> Path:
+    if not path.is_file():
+        raise SystemExit(f"{path} is missing; docs/model-card.md says what training needs")
+    return path
+
+
 def read_boxes(folder: Path) -> tuple[list[Path], Array]:
     """The photos that `FOLDER.labels.json` lists, and their faces."""
-    labels = json.loads(folder.with_suffix(".labels.json").read_bytes())
+    labels = json.loads(_needed(folder.with_suffix(".labels.json")).read_bytes())
     rows = [
         (number, (x, y, x + w, y + h), face["level"] == "ignore" or min(w, h) < 1, 0, 0)
         for number, faces in enumerate(labels.values())
@@ -60,7 +66,7 @@ class Mesh:
     def __init__(self, models: Path) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        with zipfile.ZipFile(models / "face_landmarker.task") as task:
+        with zipfile.ZipFile(_needed(models / "face_landmarker.task")) as task:
             self._model = Interpreter(model_content=task.read("face_landmarks_detector.tflite"))
         self._model.allocate_tensors()
 
@@ -85,7 +91,7 @@ class Mesh:
 
 def add_landmarks(photos: list[Path], faces: Array, models: Path) -> None:
     """YuNet marks every face that it finds; the mesh is finer, and replaces it where they agree."""
-    path = str(models / "face_detection_yunet_2023mar.onnx")
+    path = str(_needed(models / "face_detection_yunet_2023mar.onnx"))
     yunet, mesh = cv2.FaceDetectorYN.create(path, "", (64, 64), 0.5), Mesh(models)
     for number, photo in enumerate(photos):
         rgb = read_photo(photo)
