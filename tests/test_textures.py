@@ -163,6 +163,11 @@ def test_check_names_a_wrong_texture(value, cause, art, capsys):
     assert cause in capsys.readouterr().err
 
 
+def test_check_names_a_wrong_texture_in_a_list(art, capsys):
+    command("check", scene_with(art, "{type: StickerNode, textures: [crown]}"), status=1)
+    assert "scene.yaml:2: a texture names no file" in capsys.readouterr().err
+
+
 def test_a_sheet_that_does_not_divide_is_refused(art):
     sprite = SpriteNode(texture={"file": art / "sheet.png", "columns": 3})
     with Tree(sprite) as tree, pytest.raises(EngineError, match="32×32, which does not divide"):

@@ -16,7 +16,7 @@ from engine.files import SCENES, holding_file
 from engine.flow.animations import SpriteSheet
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
-from engine.tree.node import SCENE_KEYS, Node, link_target
+from engine.tree.node import SCENE_KEYS, Node, link_target, texture_node
 from engine.tree.paths import find_named
 from engine.tree.properties import PropertyError, find_file
 
@@ -174,6 +174,12 @@ class SceneLoader:
                 written = self._settings[node].get(name)
                 with self._at(written.place if written else node.path, (identity, name)):
                     vars(node)[name] = link_target(node, name, link)
+            for name, written in self._settings[node].items():
+                if (prop := node.properties.get(name)) and prop.is_texture:
+                    with self._at(written.place, (identity, name)):
+                        listed = value if isinstance(value := getattr(node, name), list) else []
+                        for link in (item for item in listed if isinstance(item, str)):
+                            texture_node(node, link)
         if self._problems:
             raise SceneError(sorted([*self._problems, *self._faults.values()], key=_file_order))
         return Scene(root, nodes, self._faults)

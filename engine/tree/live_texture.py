@@ -7,7 +7,7 @@ from engine.flow.images import ImageTexture, cell_side
 from engine.flow.picture import fit
 from engine.gpu.programs import DrawProgram
 from engine.gpu.textures import Texture
-from engine.tree.node import Node
+from engine.tree.node import Node, texture_node
 
 TextureSource = Path | SpriteSheet | Node | str
 """The type of a texture property: a still, animation or video, a sheet, or a node or its path."""
@@ -42,8 +42,10 @@ class LiveTexture:
 def _player_of(source: TextureSource | list[TextureSource] | None, user: Node) -> Player:
     if isinstance(source, Path | SpriteSheet):
         return open_player(source)
-    if isinstance(source, Node | str):
-        return _PictureOf(source if isinstance(source, Node) else user.get_node(source))
+    if isinstance(source, Node):
+        return _PictureOf(source)
+    if isinstance(source, str):  # in a list, where the tree does not follow paths
+        return _PictureOf(texture_node(user, source))
     if not source:
         white = Texture(1, 1)
         white.clear((1, 1, 1, 1))

@@ -341,14 +341,18 @@ def sources_of(node: Node, kind: type) -> Iterator[Node]:
 def link_target(node: Node, name: str, path: str) -> Node:
     """The node at `path`, if it suits the property `name`."""
     if node.properties[name].is_texture:
-        try:
-            return follow(node, path)
-        except EngineError as error:
-            raise PropertyError(f"{name} names no file, and {error}") from None
+        return texture_node(node, path)
     target, kind = follow(node, path), cast(type, node.properties[name].kind)
     if not isinstance(target, kind):
         raise PropertyError(f"{name} must name a {kind.__name__}, and {target.path} is not one")
     return target
+
+
+def texture_node(node: Node, path: str) -> Node:
+    try:
+        return follow(node, path)
+    except EngineError as error:
+        raise PropertyError(f"a texture names no file, and {error}") from None
 
 
 def is_reserved(name: str) -> bool:

@@ -151,7 +151,8 @@ class _Text(NamedTuple):
 
     @property
     def from_shadertoy(self) -> bool:
-        return "mainImage" in self.words and "main" not in self.words
+        wrapped = shader_path("engine/effect.glsl").resolve() in self.files
+        return "mainImage" in self.words and "main" not in self.words and not wrapped
 
 
 def _read(shader: Path) -> _Text:
