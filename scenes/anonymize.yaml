@@ -8,8 +8,8 @@ root:
     - name: Detector
       type: FaceDetectorNode
       model: auto  # builtin-large for photos, builtin for video
-      threshold: 0.65
-      small_threshold: 0.135
+      threshold: 0.55
+      small_threshold: 0.13
       thorough: true
       children:
         - name: Tracker
@@ -18,3 +18,4 @@ root:
             - name: Mask
               type: FaceMaskNode
               mode: blur
+              padding: 0
