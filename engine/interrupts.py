@@ -46,11 +46,11 @@ def listen() -> None:
 @contextmanager
 def deferred(on_first: Callable[[], None] = lambda: None) -> Iterator[None]:
     global _on_first
-    _on_first = on_first
+    outer, _on_first = _on_first, on_first
     try:
         yield
     finally:
-        _on_first = None
+        _on_first = outer
 
 
 def received() -> bool:

@@ -46,11 +46,11 @@ def virtual_display():
 
 
 class Window:
-    def __init__(self, display, folder, *arguments):
+    def __init__(self, display, folder, *arguments, verb="play"):
         self.display, self._log = display, folder / "window.log"
         self._environment = os.environ | {"DISPLAY": display}
         with self._log.open("w") as log:
-            command = [sys.executable, "-m", "engine", "play", *map(str, arguments)]
+            command = [sys.executable, "-m", "engine", verb, *map(str, arguments)]
             self.process = subprocess.Popen(command, cwd=folder, env=self._environment, stderr=log)
 
     def __enter__(self):

@@ -9,6 +9,8 @@ from engine.tree.tree import Tree
 
 @dataclass
 class Findings:
+    source: str = ""
+    """The real path of the input."""
     frames: int = 0
     start: float = 0.0
     end: float = 0.0

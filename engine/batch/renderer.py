@@ -121,7 +121,7 @@ class FileRender:
         self._writer: Writer | None = None
         self._resized = False
         self._damaged: list[tuple[float, float]] = []
-        self.findings = Findings()
+        self.findings = Findings(os.path.realpath(job.source))
         self.reports = self.findings.reports
         self.files_used: set[Path] = set()
 

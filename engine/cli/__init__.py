@@ -8,7 +8,7 @@ import sys
 import typer
 
 from engine import interrupts
-from engine.cli import check, doctor, new, nodes, play, render
+from engine.cli import check, doctor, new, nodes, play, render, review
 from engine.errors import EngineError, cause_of, redact
 
 app = typer.Typer(
@@ -19,7 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (play.play, render.render, check.check, doctor.doctor, nodes.nodes, new.new):
+for command in (
+    play.play,
+    render.render,
+    review.review,
+    check.check,
+    doctor.doctor,
+    nodes.nodes,
+    new.new,
+):
     app.command()(command)
 
 

@@ -1,10 +1,12 @@
 """Decoding video from a file, a stream or a camera."""
 
+import math
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,6 +40,8 @@ _FULL_RANGE = 2
 _MOST_THREADS = 8  # more only hold more frames
 # swscale's quick path makes every picture a level darker.
 _EXACT = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_MOST_REORDERED = 17  # frames
+_WHOLE_SECONDS = 0.5  # before the frame that is sought, none is skipped
 _MISSING_TAIL_SECONDS = 0.5  # headers round their durations
 
 
@@ -135,15 +139,12 @@ class VideoReader:
         self._codec = stream.codec_context.codec.canonical_name, stream.profile or ""
         self._broadcast = bool(path) and container.format.name in BROADCAST_FORMATS
         self._read_before = False
+        self._wanted_from: float | None = None
 
     def frames(self, start: float | None = None) -> Iterator[Frame]:
         """Every frame, or those from `start` seconds into the video; past its end, the last."""
         with media_errors(self._label):
-            if self._read_before or start:
-                self._timeline.seek(self._container, self._stream, self.start + (start or 0))
-                self._decoder.flush_buffers()
-            self._read_before = True
-            timed = deinterlaced(self._timed())
+            timed = self._from_key_frame(start or 0, self.start + (start or 0) - _WHOLE_SECONDS)
             for first in timed:
                 pts, length, _ = first[1]
                 if not start or (pts + length / 2) * self._time_base >= self.start + start:
@@ -151,6 +152,27 @@ class VideoReader:
             index = round((pts * self._time_base - self.start) * self.rate) if start else 0
             for number, (decoded, timing) in enumerate(chain([first], timed), index):
                 yield self._frame(decoded, number, timing, counted=not start)
+
+    def approach(self, time: float) -> Iterator[tuple[float, Callable[[], Frame]]]:
+        """From the key frame before a time on: each frame's time, and a call that converts it.
+
+        Frames well before that time are left out, unless a later one depends on them.
+        """
+        with media_errors(self._label):
+            for decoded, timing in self._from_key_frame(time - self.start, time - _WHOLE_SECONDS):
+                shown_at = float(timing.pts * self._time_base)
+                yield shown_at, partial(self._frame, decoded, 0, timing, counted=False)
+
+    def _from_key_frame(
+        self, start: float, wanted_from: float
+    ) -> Iterator[tuple[av.VideoFrame, _Timing]]:
+        if self._read_before or start > 0:
+            self._timeline.seek(self._container, self._stream, self.start + max(start, 0))
+            self._decoder.flush_buffers()
+        self._read_before = True
+        self._wanted_from = wanted_from if start > 0 else None
+        self._decoder.skip_frame = "DEFAULT"
+        return deinterlaced(self._timed())
 
     def _timed(self) -> Iterator[tuple[av.VideoFrame, _Timing]]:
         """At least one frame, each with a timestamp that rises, and a duration."""
@@ -192,6 +214,7 @@ class VideoReader:
         # A broadcast or a live source mends itself at its next key frame. Other files are whole.
         strict = self._path and not self._broadcast
         end, turns = 0.0, deque[int | None]()
+        held: list[av.VideoFrame] | None = [] if by_turn and self._wanted_from is not None else None
         for packet in self._packets():
             shift = self._timeline.place(packet)
             if packet.pts is not None and packet.time_base:
@@ -205,6 +228,10 @@ class VideoReader:
                 continue
             if by_turn and packet.size:
                 turns.append(packet.dts)
+                packet.pts = packet.pts if held is None else packet.dts
+            if self._wanted_from is not None and not by_turn:
+                early = packet.pts is not None and packet.pts * self._time_base < self._wanted_from
+                self._decoder.skip_frame = "NONREF" if early else "DEFAULT"
             watch.see(packet, shift)
             if self._path and not packet.size and self._container.format.name == "mpegts":
                 watch.check_end(self._path)
@@ -217,6 +244,12 @@ class VideoReader:
                 continue
             if strict and (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
                 raise MediaError(f"{self._path}: damaged or cut off near {end:.1f} s")
+            if held is not None:
+                held += frames
+                if len(held) <= _MOST_REORDERED and packet.size:
+                    continue
+                frames, held = held, None
+                _skip_undecodable(turns, frames)
             yield from ((frame, turns.popleft() if turns else frame.pts) for frame in frames)
         promised = self.duration or 0
         if strict and 0 < end < promised - _MISSING_TAIL_SECONDS - 1 / self.rate:
@@ -283,6 +316,14 @@ class VideoReader:
         self._timeline.close()
         vars(self).pop("_decoder", None)  # ends its threads now, whoever still holds the reader
         vars(self).pop("_stream", None)
+
+
+def _skip_undecodable(turns: deque[int | None], first: list[av.VideoFrame]) -> None:
+    """The packets just after a key frame may rest on what a seek left out, and give no frame."""
+    stamps = sorted(frame.pts for frame in first if frame.pts is not None)
+    second = stamps[1] if len(stamps) > 1 else math.inf
+    while stamps and len(turns) > 1 and (turns[1] or 0) < second:
+        turns.popleft()
 
 
 def _coding(frame: av.VideoFrame, untagged: ColorCoding | None) -> ColorCoding:

@@ -1,0 +1,1 @@
+"""`engine review`: a window in which a person checks what a scene hides, and corrects it."""
