@@ -1,18 +1,30 @@
 """The public names, which `engine` hands out."""
 
+from engine.destination import Destination
 from engine.document.loader import load_scene
 from engine.errors import EngineError
 from engine.files import ASSETS, read_text
 from engine.flow.animations import SpriteSheet
 from engine.flow.images import ImageTexture
 from engine.flow.keyframes import Keyframes
+from engine.flow.mesh_columns import EXPRESSIONS, MESH_POINTS
 from engine.flow.picture import Box, Picture
-from engine.flow.regions import RECORD, Face, Flag, Records, Regions, make_records, to_faces
+from engine.flow.regions import (
+    RECORD,
+    AddedColumns,
+    Face,
+    Flag,
+    Records,
+    Regions,
+    make_records,
+    to_faces,
+)
 from engine.flow.tensor_input import Preprocessor
 from engine.flow.tracks import Tracks
 from engine.flow.views import TensorFormat, View
 from engine.gpu.buffers import AppendBuffer, Buffer, DispatchArguments, DrawArguments
 from engine.gpu.context import context
+from engine.gpu.depth import Depth
 from engine.gpu.programs import Blend, ComputeProgram, DrawProgram
 from engine.gpu.resource import Resource, live_objects, owned_by
 from engine.gpu.source import load_source, shader_path
@@ -39,7 +51,10 @@ from engine.tree.tree import Tree
 
 __all__ = [
     "ASSETS",
+    "EXPRESSIONS",
+    "MESH_POINTS",
     "RECORD",
+    "AddedColumns",
     "AppendBuffer",
     "Backend",
     "Blend",
@@ -47,6 +62,8 @@ __all__ = [
     "Buffer",
     "Color",
     "ComputeProgram",
+    "Depth",
+    "Destination",
     "DispatchArguments",
     "Doubt",
     "DrawArguments",

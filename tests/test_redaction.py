@@ -7,10 +7,11 @@ from contextlib import suppress
 import imagecodecs
 import numpy as np
 import pytest
+import trimesh
 import yaml
 from PIL import Image
 
-from engine import EngineError, Mask, Node, Run, Sensor, Tree, make_records
+from engine import EngineError, Mask, Node, Run, Sensor, Tree, load_model, make_records
 from engine.document.document import Document
 from engine.flow.readout import Readout
 from engine.preview.session import Session
@@ -22,7 +23,7 @@ from engine_nodes.source import SourceNode
 from helpers import command, engine, nested, noise, scene_with, write
 from marked import CHANNELS, Copier, Eraser, Finder, marked, with_marks
 from test_masks import masked
-from toy_models import picture_copier
+from toy_models import picture_copier, red_mesher
 
 SIZE = (64, 64)
 FACES = with_marks(SIZE, red=(4, 4), green=(40, 8))
@@ -195,12 +196,16 @@ void main() { if (UV.y > 0.75) COLOR = texture(PREVIOUS, UV - vec2(0.0, 0.75)); 
 TOY = """void mainImage(out vec4 color, vec2 at) {
     color = max(texture(iChannel0, at / 64.0), texture(iChannel1, at / 64.0));
 }"""
+MESHED = """#include "engine/effect.glsl"
+#include "engine/mesh.glsl"
+void main() { if (mesh_count > 0u) COLOR = vec4(1.0, 0.0, 0.0, 1.0); }"""
+
 SHOW = """#include "engine/effect.glsl"
 uniform sampler2D other;
 void main() { if (UV.x > 0.5 && UV.y > 0.5) COLOR = texture(other, 2.0 * UV - 1.0); }"""
 
 
-def random_scene(rng):
+def random_scene(rng, meshes=False):
     def script(kind, **values):
         return {"script": "nodes.py", "type": kind, **values}
 
@@ -222,10 +227,24 @@ def random_scene(rng):
     def among_drawers(*nodes):
         return [*drawers(), *rng.sample(nodes, len(nodes)), *drawers()]
 
+    def among_painters(node):
+        """They draw red wherever a mesh is, and there is one only where red was seen."""
+        spot = {"type": "SpriteNode", "color": "red"}
+        painters = [
+            {"type": "FacePaintNode", "color": "red", "line_width": 4},
+            {"type": "MeshNode", "model": "red.glb", "occlude": False},
+            {"type": "StickerNode", "textures": ["red.png"], "point": 10},
+            {"type": "FaceFollowerNode", "point": 10, "children": [spot]},
+            {"type": "ShaderNode", "shader": "meshed.frag"},
+        ]
+        return rng.sample([node, *painters], 6)
+
     def hider(colour):
         node = rng.choice([script("Eraser"), {"type": "FaceMaskNode", "mode": "solid"}])
         for _ in range(rng.randrange(3)):
             node = rng.choice([{"type": "FaceTrackerNode"}, {}]) | {"children": among_drawers(node)}
+        if meshes and colour == "red":
+            node = {"type": "FaceMeshNode", "max_faces": 1, "children": among_painters(node)}
         return script("Finder", colour=colour, children=among_drawers(node))
 
     inset = {"name": "Inset", "type": "SourceNode", "source": "blue.png"}
@@ -305,8 +324,26 @@ def props(tmp_path_factory):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_no_marked_pixel_reaches_any_output(seed, props):
-    rng = random.Random(seed)
-    text = yaml.safe_dump({"version": 1, "root": random_scene(rng)})
+    meddle_and_look(random.Random(seed), props)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_mesh_of_a_masked_face_reaches_any_output(seed, props, models, monkeypatch):
+    toy = load_model(red_mesher(props / "mesher.onnx"))
+    monkeypatch.setattr(
+        "engine_nodes.mesh.pipeline.load_model",
+        lambda path, member: toy if "landmarks" in member else load_model(path, member),
+    )
+    write(props / "meshed.frag", MESHED)
+    Image.new("RGB", (4, 4), "red").save(props / "red.png")
+    ball = trimesh.creation.icosphere(1, 9)
+    ball.visual.vertex_colors = (255, 0, 0, 255)
+    ball.export(props / "red.glb")
+    meddle_and_look(random.Random(seed), props, meshes=True)
+
+
+def meddle_and_look(rng, props, meshes=False):
+    text = yaml.safe_dump({"version": 1, "root": random_scene(rng, meshes)})
     document = Document(write(props / "scene.yaml", text), {})
     with Run(document.first_root, interactive=True) as run:
         tree, session, sink = run.tree, Session(run, WallClock(False), document), Sink()

@@ -71,6 +71,18 @@ def picture_copier(path, size):
     return graph.save(path, graph.op("Relu", "x"))
 
 
+def red_mesher(path):
+    """In place of the face mesh: it sees a face, always the same one, in a crop that holds red."""
+    graph = Graph((1, 256, 256, 3))
+    planes = graph.op("Transpose", "x", perm=[0, 3, 1, 2])
+    redness = graph.op("Conv", planes, np.array([9.0, -9, -9]).reshape(1, 3, 1, 1), [-6.0])
+    graph.op("GlobalMaxPool", redness, to="Identity_1")
+    points = np.random.default_rng(0).uniform(40, 216, (478, 3))
+    points[[10, 152]] = 128
+    graph.op("Add", graph.op("Mul", "Identity_1", 0.0), points.reshape(1, 1, 1, -1), to="Identity")
+    return graph.save(path, "Identity", "Identity_1")
+
+
 def with_red_squares(size, corners, side):
     picture = np.full((size[1], size[0], 3), 90, np.uint8)
     for x, y in corners:

@@ -10,7 +10,8 @@ import numpy as np
 from engine import limits
 from engine.errors import EngineError, cause_of, suggest
 from engine.flow.detections_line import Line, parse_line
-from engine.flow.regions import RECORD, Records
+from engine.flow.mesh_columns import MESH_COLUMNS
+from engine.flow.regions import RECORD, Records, with_columns
 from engine.media.feeds import TICKS_A_SECOND
 from engine.media.frame import Frame
 
@@ -22,7 +23,7 @@ class DetectionsFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.has_ids = False
+        self.has_ids = self.has_meshes = False
         self._places: dict[str, dict[int, tuple[int, int]]] = {}
         self._times: dict[str, list[tuple[float, int]]] = {}
         self._clock_offsets: dict[str, float] = {}
@@ -41,6 +42,7 @@ class DetectionsFile:
             if line.source_time is not None:
                 self._times.setdefault(line.source, []).append((line.source_time, line.frame))
             self.has_ids |= any(face.id for face in line.faces)
+            self.has_meshes |= any(f.mesh or f.pose or f.expressions for f in line.faces)
             if any(face.typed for face in line.faces):
                 edited.setdefault(line.source, number)
         for times in self._times.values():
@@ -100,7 +102,11 @@ class DetectionsFile:
             self._clock_offsets[source] = line.source_time - frame.stamp
         if frame.still and frame.page is None and frame.index == 0:
             self._check_still(source, frame)
-        return np.array([face.record() for face in line.faces], RECORD)
+        records = np.array([face.record() for face in line.faces], RECORD)
+        if not self.has_meshes:
+            return records
+        rows = [face.mesh_columns() for face in line.faces]
+        return with_columns(records, {k: [r[n] for r in rows] for n, k in enumerate(MESH_COLUMNS)})
 
     def _at_time(self, source: str, frame: Frame) -> int:
         times, time = self._times.get(source, []), frame.stamp + self._clock_offsets.get(source, 0)

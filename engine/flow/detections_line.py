@@ -4,16 +4,23 @@ import json
 from collections import Counter
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engine import limits
 from engine.errors import suggest
+from engine.flow.mesh_columns import EXPRESSIONS, MESH_COLUMNS, MESH_POINTS, mesh_column
 from engine.flow.regions import Flag, Records
 from engine.media.frame import Frame
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 _Box = tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]
 _Landmarks = Annotated[list[tuple[_Coordinate, _Coordinate]], Field(min_length=5, max_length=5)]
+_Mesh = Annotated[
+    list[tuple[_Coordinate, _Coordinate, _Coordinate]],
+    Field(min_length=MESH_POINTS, max_length=MESH_POINTS),
+]
+_Degrees = Annotated[float, Field(ge=-180, le=180)]
 _ONE_OBJECT = "each frame is one JSON object on one line"
 _ONE_FACE = 'each face is a {"box": [x1, y1, x2, y2]} of its own, in the one list of "faces"'
 _LARGEST_FRACTION = 1.5  # a box in 0 to 1 units may run over the picture's edge
@@ -38,6 +45,8 @@ def format_line(frame: Frame, records: Records) -> str:
         if cover != box:
             face["cover"] = cover
         faces.append(face)
+    if records.dtype.hasobject:
+        _add_meshes(faces, records)
     line = {
         "source": frame.source,
         "frame": frame.index if frame.page is None else frame.page,
@@ -49,12 +58,30 @@ def format_line(frame: Frame, records: Records) -> str:
     return json.dumps(line, ensure_ascii=not frame.source.isprintable()) + "\n"
 
 
+def _add_meshes(faces: list[dict[str, Any]], records: Records) -> None:
+    columns = (mesh_column(records, name) for name in MESH_COLUMNS)
+    for face, mesh, pose, expressions in zip(faces, *columns, strict=True):
+        if pose:
+            face["pose"] = {k: round(v, 2) for k, v in zip(_Pose.model_fields, pose, strict=True)}
+        if expressions:
+            face["expressions"] = {name: round(value, 4) for name, value in expressions.items()}
+        if mesh is not None:
+            face["mesh"] = mesh.astype(float).round(2).tolist()
+
+
 def _holds(box: _Box, x: float, y: float) -> bool:
     return box[0] <= x <= box[2] and box[1] <= y <= box[3]
 
 
 def _in_order(box: _Box) -> bool:
     return box[0] <= box[2] and box[1] <= box[3]
+
+
+class _Pose(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+    yaw: _Degrees
+    pitch: _Degrees
+    roll: _Degrees
 
 
 class _Face(BaseModel):
@@ -66,6 +93,9 @@ class _Face(BaseModel):
     uncertain: bool = False
     bridged: bool = False
     cover: _Box | None = None
+    mesh: _Mesh | None = None
+    pose: _Pose | None = None
+    expressions: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = None
 
     @property
     def typed(self) -> bool:
@@ -81,6 +111,8 @@ class _Face(BaseModel):
             return "a box is x1, y1, x2, y2, not x, y, width, height"
         if box[0] == box[2] or box[1] == box[3]:
             return "the box has no area, so it would hide nothing"
+        if unknown := (self.expressions or {}).keys() - EXPRESSIONS:
+            return f"no expression is named '{min(unknown)}'{suggest(min(unknown), EXPRESSIONS)}"
         if size is None:
             return None
         # A tracked box may leave the picture before its cover does.
@@ -102,6 +134,16 @@ class _Face(BaseModel):
         flags = Flag.HAS_LANDMARKS * bool(landmarks) | Flag.BRIDGED * self.bridged
         flags |= Flag.CERTAIN * bool(self.id and not self.uncertain)
         return box, cover, landmarks or 0, self.score, self.id or 0, flags, 0, 0
+
+    def mesh_columns(self) -> tuple[Any, Any, Any]:
+        """A box that was moved off its mesh by hand leaves them all behind."""
+        mesh = np.array(self.mesh, np.float32) if self.mesh else None
+        if mesh is not None:
+            mesh.flags.writeable = False
+            if not ((mesh[:, :2] >= self.box[:2]) & (mesh[:, :2] <= self.box[2:])).all(1).any():
+                return None, None, None
+        pose = self.pose and (self.pose.yaw, self.pose.pitch, self.pose.roll)
+        return mesh, pose, self.expressions and dict.fromkeys(EXPRESSIONS, 0.0) | self.expressions
 
 
 class Line(BaseModel):
@@ -147,6 +189,8 @@ def _explain(error: ValidationError) -> str:
     if not (place := first["loc"]):
         return _ONE_OBJECT
     where = ".".join(map(str, place))
+    if "pose" in place[2:3]:
+        return f'{where}: a pose is {{"yaw": y, "pitch": p, "roll": r}}, from -180 to 180 degrees'
     if first["type"] == "model_type":
         return f"{where}: {_ONE_FACE}"
     if first["type"] != "extra_forbidden":

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from engine.gpu.buffers import Buffer
 from engine.gpu.context import context
+from engine.gpu.depth import Depth
 from engine.gpu.programs import ComputeProgram, DrawProgram
 from engine.gpu.resource import Owner, Resource, owned_by
 from engine.gpu.textures import Screen, Texture
@@ -63,6 +64,12 @@ class Picture(Resource, Owner):
     def canvas(self) -> Texture:
         """What nodes draw on in `render`. It starts each frame as a copy of `safe`."""
         return self._own_texture(*self.size)
+
+    @cached_property
+    def depth(self) -> Depth:
+        """For drawing solids on the canvas. It starts each frame empty."""
+        with owned_by(self):
+            return Depth()
 
     def _spare(self, purpose: str) -> Texture:
         if purpose not in self._spares:
@@ -135,6 +142,8 @@ class Picture(Resource, Owner):
     def begin_frame(self) -> None:
         """Nothing is safe until it is redacted again, since the masks may have changed."""
         self.view, self._redacted = None, -1
+        if "depth" in vars(self):
+            self.depth.clear()
 
     def redact(self, parts: Sequence[Cover], rooms: Sequence[Cover] = ()) -> None:
         """Make `safe` from the raw texture and these masks, and start the canvas from it.

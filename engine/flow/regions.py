@@ -1,14 +1,16 @@
 """Regions: an append buffer on the GPU, read to the host only when something asks."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engine import limits
 from engine.errors import EngineError
+from engine.flow.mesh_columns import MESH_COLUMNS, mesh_column
 from engine.flow.picture import Box, Picture
 from engine.gpu.buffers import AppendBuffer
 from engine.gpu.resource import owned_by
@@ -52,6 +54,12 @@ class Face:
     id: int | None = None
     bridged: bool = False
     """Not seen in this frame, but placed by a tracker."""
+    mesh: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
+    """478 points of x, y and z, below a FaceMeshNode. z is in pixels too, away from the camera."""
+    pose: tuple[float, float, float] | None = None
+    """With a mesh: yaw, pitch and roll."""
+    expressions: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
+    """With a mesh: 52 values from 0 to 1, by name."""
 
     @property
     def center(self) -> Point:
@@ -62,8 +70,20 @@ class Face:
         return self.box[2] - self.box[0], self.box[3] - self.box[1]
 
     @property
+    def yaw(self) -> float | None:
+        """Degrees that the nose is turned to the picture's right; None without a mesh."""
+        return self.pose[0] if self.pose else None
+
+    @property
+    def pitch(self) -> float | None:
+        """Degrees that the nose is raised; None without a mesh."""
+        return self.pose[1] if self.pose else None
+
+    @property
     def roll(self) -> float:
-        """The tilt of the eyes in degrees, clockwise; 0 without landmarks."""
+        """The tilt of the eyes in degrees, clockwise; 0 without landmarks or a mesh."""
+        if self.pose:
+            return self.pose[2]
         if self.landmarks is None:
             return 0.0
         (x1, y1), (x2, y2) = self.landmarks[:2]
@@ -74,7 +94,8 @@ class Face:
 
 
 def to_faces(records: Records) -> list[Face]:
-    columns = (records[name].tolist() for name in ("box", "score", "landmarks", "id", "flags"))
+    columns = [records[name].tolist() for name in ("box", "score", "landmarks", "id", "flags")]
+    columns += [mesh_column(records, name) for name in MESH_COLUMNS]
     return [
         Face(
             tuple(box),
@@ -82,8 +103,11 @@ def to_faces(records: Records) -> list[Face]:
             tuple(map(tuple, points)) if flags & Flag.HAS_LANDMARKS else None,
             number or None,
             bool(flags & Flag.BRIDGED),
+            mesh,
+            pose,
+            expressions,
         )
-        for box, score, points, number, flags in zip(*columns, strict=True)
+        for box, score, points, number, flags, mesh, pose, expressions in zip(*columns, strict=True)
     ]
 
 
@@ -107,6 +131,17 @@ def without_added_columns(records: Records) -> Records:
     return records if records.dtype == RECORD else records[_COLUMNS].astype(RECORD)
 
 
+def with_columns(records: Records, columns: Mapping[str, Sequence[Any]]) -> Records:
+    """A copy that has these further columns, of one object for each record."""
+    kept = [name for name in records.dtype.names or () if name not in columns]
+    fields = [(name, records.dtype[name]) for name in kept]
+    wider = np.empty(len(records), fields + [(name, np.dtype(object)) for name in columns])
+    wider[kept] = records[kept]
+    for name, values in columns.items():
+        wider[name] = np.fromiter(values, object, len(records))
+    return wider
+
+
 def _covered(records: Records) -> Records:
     """Masks go by `cover`, so it must hold the box, wherever a script has moved that."""
     box, cover = records["box"], records["cover"]
@@ -117,12 +152,21 @@ def _covered(records: Records) -> Records:
     return records
 
 
+class AddedColumns(NamedTuple):
+    """What `sense` gives to pass on the regions above, with columns that are read on demand."""
+
+    regions: "Regions"
+    read: Callable[[int], Mapping[str, Sequence[Any]]]
+    """Given the number of records, weak ones too, it gives each column's value for each."""
+
+
 class Regions:
     """What one sensor found in one frame. The nodes below it only read this."""
 
     def __init__(self, sensor: Any) -> None:
         self.sensor = sensor
-        self.buffer = AppendBuffer(RECORD, limits.DETECTIONS)
+        self.buffer = self._own_buffer = AppendBuffer(RECORD, limits.DETECTIONS)
+        self._added: AddedColumns | None = None
         self.selected: int | None = None
         """The id of the face that the user clicked."""
         self._last_count = 0
@@ -133,8 +177,11 @@ class Regions:
         self._likely = (-2, 0)
         """The serial of the last picture whose count was guessed, and the guess."""
 
-    def publish(self, picture: Picture, records: Records | None) -> None:
+    def publish(self, picture: Picture, records: Records | AddedColumns | None) -> None:
         """Take this picture's records. None says that shaders have filled the buffer."""
+        self._added, self.buffer = None, self._own_buffer
+        if isinstance(records, AddedColumns):
+            self._added, self.buffer, records = records, records.regions.buffer, None
         if records is not None:
             if not set(_COLUMNS) <= set(getattr(records, "dtype", np.dtype(float)).names or ()):
                 raise EngineError("detections are records; make them with make_records(boxes)")
@@ -154,12 +201,16 @@ class Regions:
 
     def count(self) -> int:
         """How many there are, weak ones apart. This may wait for the GPU."""
+        if self._added:
+            return self._added.regions.count()
         if self._records is None:
             return int(self.buffer.read(np.uint32, 1)[0])
         return int(np.count_nonzero(self._records["flags"] & Flag.WEAK == 0))
 
     def likely_count(self) -> int:
         """The count, if it can be had without waiting. Otherwise the last frame's, at least 1."""
+        if self._added:
+            return self._added.regions.likely_count()
         if self._records is not None or not self._stamp or not staging_pool().usable:
             return self.count()
         if self._late is None:
@@ -173,6 +224,9 @@ class Regions:
 
     def with_weak(self) -> Records:
         """The records, weak ones too. The first call in a frame waits for the GPU."""
+        if self._records is None and self._added:
+            plain = self._added.regions.with_weak()
+            self._records = with_columns(plain, self._added.read(len(plain)))
         if self._records is None:
             # Each read costs a round trip, so the first takes as many as there probably are.
             header, likely = self.buffer.HEADER, min(2 * self._last_count + 16, limits.DETECTIONS)

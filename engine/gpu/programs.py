@@ -11,6 +11,7 @@ from engine.errors import suggest
 from engine.gpu.api import gl
 from engine.gpu.buffers import Buffer, BufferRange, DispatchArguments, DrawArguments
 from engine.gpu.context import check_thread
+from engine.gpu.depth import DepthTarget
 from engine.gpu.linking import Program, link
 from engine.gpu.resource import Resource
 from engine.gpu.reuse import reused
@@ -145,7 +146,7 @@ class DrawProgram(_FileProgram):
 
     def draw(
         self,
-        target: Texture | Screen,
+        target: Texture | Screen | DepthTarget,
         instances: int | DrawArguments = 1,
         blend: Blend = "alpha",
         /,

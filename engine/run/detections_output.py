@@ -11,7 +11,8 @@ import numpy as np
 from engine.destination import Destination
 from engine.errors import EngineError
 from engine.files import write_errors
-from engine.flow.regions import RECORD, Flag, Records, without_added_columns
+from engine.flow.mesh_columns import MESH_COLUMNS, mesh_column
+from engine.flow.regions import RECORD, Flag, Records, with_columns, without_added_columns
 from engine.run.run import Output
 from engine.tree.sensor import Sensor, final_regions
 from engine.tree.tree import Tree
@@ -32,10 +33,18 @@ class _NoLines(Exception):
 def final_records(tree: Tree) -> Records:
     """Each tracker has its own ids, so in playback only the first one's may be spared."""
     final = final_regions(tree.root)
-    found = {regions.sensor: without_added_columns(regions.records) for regions in final}
+    whole = {regions.sensor: regions.records for regions in final}
+    found = {sensor: without_added_columns(records) for sensor, records in whole.items()}
     for records in [records for sensor, records in found.items() if sensor.gives_ids][1:]:
         records["flags"] &= ~np.uint32(Flag.CERTAIN)
-    return np.concatenate([np.zeros(0, RECORD), *found.values()])
+    joined = np.concatenate([np.zeros(0, RECORD), *found.values()])
+    if all(records.dtype == RECORD for records in whole.values()):
+        return joined
+    columns = {
+        name: [value for records in whole.values() for value in mesh_column(records, name)]
+        for name in MESH_COLUMNS
+    }
+    return with_columns(joined, columns)
 
 
 def detections_to(write: Write) -> Output:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from engine.errors import EngineError
-from engine.flow.regions import Records, Regions
+from engine.flow.regions import AddedColumns, Records, Regions
 from engine.flow.tracks import Tracks
 from engine.tree.node import Node, sources_of
 
@@ -22,7 +22,7 @@ class Sensor(Node):
         self.tracks = Tracks()
         self.provide(Regions(self))
 
-    def sense(self) -> Records | None:
+    def sense(self) -> Records | AddedColumns | None:
         """Return what is in `self.picture`, or fill `self.detections.buffer` and return None.
 
         In a render, this may be a frame that will not be drawn for some seconds.

@@ -27,6 +27,7 @@ from engine import (
 )
 from engine_nodes.background import PersonAbove
 from engine_nodes.face_pass import FacePass
+from engine_nodes.mesh import meshes_for
 from engine_nodes.model import ModelAbove
 from engine_nodes.shadertoy import CHANNELS, Shadertoy
 from engine_nodes.tensor_texture import TensorTexture
@@ -117,6 +118,10 @@ class ShaderNode(Node):
                 inputs[name] = self._output(number, name)
         if model := self.find_input(ModelAbove):
             inputs |= model.node.shader_inputs()
+        if self._effect.program.uses("Meshes"):
+            inputs["Meshes"] = meshes_for(self)
+        if self._effect.program.uses("Expressions"):
+            inputs["Expressions"] = meshes_for(self).expressions().range
         return inputs
 
     def _texture(self, name: str) -> Texture:

@@ -127,7 +127,7 @@ class Linker:
                 continue
             taken = found.take(which)
             self._update(who, taken, _pick(descriptors, which), crowded[who], wanted is weak)
-            rows["box"][who] = taken["box"]
+            rows[who] = taken
             # A half-hidden face gives a box that is too small, so the track's own counts too.
             rows["cover"][who] = union(taken["cover"], tracks.boxes[who])
             free[which] = False
