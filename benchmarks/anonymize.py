@@ -3,13 +3,16 @@
 import argparse
 import shlex
 import tempfile
+import time
+from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import hardship
-from common import ENGINE, command, data_path, row
-from engine import Tree, load_scene
+from common import ENGINE, command, data_path, row, street
+from engine import Tree, context, load_scene
 from engine.media.frame import array_frame
 
 VERYFAST = '{"codec": "libx264", "macro_block_size": 1, "output_params": ["-preset", "veryfast"]}'
@@ -21,6 +24,7 @@ CLIPS = [
     ("capsized", 0),
 ]
 SMALLEST_CLOSE_UP = 90
+YUNET = {"Detector.model": "yunet", "Detector.threshold": 0.65, "Detector.small_threshold": 0.15}
 
 
 def speed(tools, folder, _):
@@ -31,6 +35,25 @@ def speed(tools, folder, _):
     if "deface" in tools:
         theirs = tools["deface"](video, out)
         print(f"deface {theirs:.2f} s, {theirs / seconds:.1f}×")
+
+
+def cost(_, __, photos):
+    """The two trees take each frame in turn."""
+    stills = [picture for picture, _, _ in islice(hardship.labelled_photos(photos), 0, 105, 7)]
+    inputs = {f"{h}p video": street((h * 16 // 9, h), 24) for h in (360, 720, 1080)}
+    inputs |= {"Photos 1,024 wide": stills, "12 MP": [cv2.resize(stills[0], (4000, 3000))] * 4}
+    row("CPU ms a frame", "Built in", "YuNet")
+    for name, pictures in inputs.items():
+        still, spent = "video" not in name, []
+        with Tree(load_scene("anonymize")) as ours, Tree(load_scene("anonymize", YUNET)) as theirs:
+            for index, picture in enumerate(pictures):
+                frame = array_frame(picture, index=index, time=index / 30, still=still, jump=still)
+                for tree in (ours, theirs):
+                    began = time.process_time()
+                    tree.step(1 / 30, frame)
+                    context().finish()
+                    spent.append(1000 * (time.process_time() - began))
+        row(name, *np.median(np.reshape(spent, (-1, 2))[1:], axis=0).round().astype(int))
 
 
 def plain_photos(tools, folder, photos):
@@ -83,7 +106,8 @@ def hard_photos(_, __, photos):
 
 
 def main():
-    tables = {"speed": speed, "photos": plain_photos, "clips": clips, "hard": hard_photos}
+    tables = {"speed": speed, "cost": cost}
+    tables |= {"photos": plain_photos, "clips": clips, "hard": hard_photos}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--deface", help="the command that runs deface 1.5, with onnxruntime installed"

@@ -1,4 +1,4 @@
-"""A 1080p frame of face.yaml, from decoded in host memory to composited and finished."""
+"""A 1080p frame of ultraface.yaml, from decoded in host memory to composited and finished."""
 
 import itertools
 
@@ -19,7 +19,7 @@ def theirs(provider):
 
 def through_process():
     """RGB in, and RGB and the faces out, which is all that the script does."""
-    tree, pictures = Tree(load_scene("face")), itertools.cycle(street(SIZE, FRAMES))
+    tree, pictures = Tree(load_scene("ultraface")), itertools.cycle(street(SIZE, FRAMES))
     return lambda: tree.process(next(pictures))
 
 
@@ -28,10 +28,10 @@ def main():
     backends = ["cpu"] if context().tuning is SOFTWARE else ["glsl", *["cuda"] * has_cuda(), "cpu"]
     providers = ["CPUExecutionProvider", *[CUDA] * has_cuda()]
     ours = {
-        f"engine, {name}": stepper("face", {"Detector.backend": name}, video, staged=True)
+        f"engine, {name}": stepper("ultraface", {"Detector.backend": name}, video, staged=True)
         for name in backends
     }
-    ours["engine, copy included"] = stepper("face", {}, video, staged=False)
+    ours["engine, copy included"] = stepper("ultraface", {}, video, staged=False)
     ours["engine, Tree.process"] = through_process()
     runs = ours | {f"usual script, {name}": theirs(name) for name in providers}
     figures = timed(*runs.values())
