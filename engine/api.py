@@ -19,6 +19,7 @@ from engine.flow.regions import (
     make_records,
     to_faces,
 )
+from engine.flow.sprites import only_sprites
 from engine.flow.tensor_input import Preprocessor
 from engine.flow.tracks import Tracks
 from engine.flow.views import TensorFormat, View
@@ -48,6 +49,8 @@ from engine.tree.redaction import Mask
 from engine.tree.sensor import Sensor
 from engine.tree.signals import Signal
 from engine.tree.tree import Tree
+from engine.tree.tween import Tween
+from engine.vector import Vec2
 
 __all__ = [
     "ASSETS",
@@ -101,7 +104,9 @@ __all__ = [
     "TextureSource",
     "Tracks",
     "Tree",
+    "Tween",
     "UrlModel",
+    "Vec2",
     "View",
     "context",
     "export",
@@ -111,6 +116,7 @@ __all__ = [
     "load_scene",
     "load_source",
     "make_records",
+    "only_sprites",
     "owned_by",
     "read_text",
     "shader_path",

@@ -15,6 +15,7 @@ from engine.flow.picture import Box, Picture
 from engine.gpu.buffers import AppendBuffer
 from engine.gpu.resource import owned_by
 from engine.gpu.transfer import LateCount, staging_pool
+from engine.vector import Vec2
 
 RECORD = np.dtype(
     [
@@ -62,12 +63,12 @@ class Face:
     """With a mesh: 52 values from 0 to 1, by name."""
 
     @property
-    def center(self) -> Point:
-        return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
+    def center(self) -> Vec2:
+        return Vec2((self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2)
 
     @property
-    def size(self) -> Point:
-        return self.box[2] - self.box[0], self.box[3] - self.box[1]
+    def size(self) -> Vec2:
+        return Vec2(self.box[2] - self.box[0], self.box[3] - self.box[1])
 
     @property
     def yaw(self) -> float | None:

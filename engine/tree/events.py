@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from engine.vector import Vec2
+
 EventKind = Literal["key_down", "key_up", "mouse_down", "mouse_up", "mouse_move", "scroll"]
 
 
@@ -16,3 +18,6 @@ class InputEvent:
     scroll: float = 0.0
     modifiers: frozenset[str] = frozenset()
     """Any of "shift", "ctrl" and "alt"."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "position", Vec2(*self.position))

@@ -47,9 +47,7 @@ def _player_of(source: TextureSource | list[TextureSource] | None, user: Node) -
     if isinstance(source, str):  # in a list, where the tree does not follow paths
         return _PictureOf(texture_node(user, source))
     if not source:
-        white = Texture(1, 1)
-        white.clear((1, 1, 1, 1))
-        return Still(white)
+        return Still(user.tree.sprites.white)
     players = [_player_of(item, user) for item in source]
     if len(players) == 1:
         return players[0]
@@ -66,6 +64,7 @@ class _PictureOf:
 
     def at(self, seconds: float) -> Texture:
         if self._node.node_state.live:
+            self._node.tree.sprites.flush()
             picture = self._node.picture
             return self._copy.take(picture.drawn(), picture.frame.has_alpha)
         self._copy.texture.resize(1, 1)

@@ -18,7 +18,8 @@ from engine.tree.paths import follow
 from engine.tree.properties import Property, PropertyError, export
 
 if TYPE_CHECKING:
-    from engine.tree.tree import Tree  # only so that scripts see the type of `self.tree`
+    from engine.tree.tree import Tree  # only so that scripts see the types
+    from engine.tree.tween import Tween
 
 log = logging.getLogger("engine")
 
@@ -135,9 +136,7 @@ class Node(Owner):
 
     def set(self, name: str, value: Any, folder: Path | None = None) -> None:
         """Set an exported property, as assigning to it does. Relative paths start at `folder`."""
-        if (prop := self.node_state.properties.get(name)) is None:
-            kind, nearest = type(self).__name__, suggest(name, self.properties)
-            raise PropertyError(f"{kind} has no property '{name}'{nearest}")
+        prop = property_of(self, name)
         value = prop.validate(value, folder)
         if prop.is_link or prop.is_texture:
             state = self.node_state
@@ -158,6 +157,18 @@ class Node(Owner):
                 raise
             if self.node_state.tree is not None:
                 self.node_state.tree.note_change(self, self.properties[name])
+
+    def tween(
+        self,
+        node: Node,
+        property: str,
+        to: Any,
+        seconds: float,
+        ease: str | Callable[[float], float] = "linear",
+        delay: float = 0.0,
+    ) -> Tween:
+        """Move a property to a value. The tween waits while this node is off, and ends with it."""
+        return self.tree.tweens.begin(self, node, property, to, seconds, ease, delay)
 
     def property_changed(self, name: str) -> None:
         """Runs when an exported property gets a new value, also while a scene loads."""
@@ -298,7 +309,16 @@ class Node(Owner):
 
     @property
     def picture(self) -> Picture:
-        return self.find_input(Picture) or self.tree.picture
+        node: Node | None = self
+        while node is not None and node.picture_from is None:  # every sprite asks, every frame
+            if Picture in (state := node.node_state).provided:
+                break
+            node = state.parent
+        if node is None:
+            return self.tree.picture
+        return (
+            node.node_state.provided.get(Picture) or self.find_input(Picture) or self.tree.picture
+        )
 
     @property
     def detections(self) -> Regions:
@@ -316,6 +336,13 @@ class Node(Owner):
 
 
 NodeT = TypeVar("NodeT", bound=Node)
+
+
+def property_of(node: Node, name: str) -> Property:
+    if (prop := node.node_state.properties.get(name)) is None:
+        kind, nearest = type(node).__name__, suggest(name, node.properties)
+        raise PropertyError(f"{kind} has no property '{name}'{nearest}")
+    return prop
 
 
 def _default_of(node: Node, prop: Property) -> Any:

@@ -17,6 +17,7 @@ from engine.errors import EngineError, redact, suggest
 from engine.files import ASSETS
 from engine.flow.animations import SpriteSheet
 from engine.gpu.resource import beside_owner
+from engine.vector import Vec2
 
 
 class PropertyError(EngineError, ValueError):
@@ -67,10 +68,12 @@ class Property:
 
     @cached_property
     def kind(self) -> Any:
-        """The type, leaving out `| None`. A texture counts as a file."""
+        """The type, leaving out `| None`. A texture counts as a file, and a Vec2 as a pair."""
         if self.is_texture:
             return list[Path] if typing.get_origin(self.annotation) is list else Path
         others = [kind for kind in self._alternatives if kind is not types.NoneType]
+        if others == [Vec2]:
+            return tuple[float, float]
         return others[0] if len(others) == 1 else self.annotation
 
     @cached_property

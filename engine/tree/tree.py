@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from engine.errors import EngineError
 from engine.flow.picture import Picture
 from engine.flow.readout import read_shown
 from engine.flow.regions import Face
+from engine.flow.sprites import Sprites
 from engine.gpu.context import check_thread, collect_garbage
 from engine.gpu.resource import owned_by, running
 from engine.media.frame import Frame, array_frame
@@ -22,6 +24,8 @@ from engine.tree.node import Node, NodeState, link_target
 from engine.tree.properties import Property
 from engine.tree.redaction import Lapse, Mask, Redaction
 from engine.tree.sensor import final_regions
+from engine.tree.tween import Tweens
+from engine.vector import Vec2
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -57,7 +61,8 @@ class Tree:
         self.quitting = False
         self.keys: set[str] = set()
         """The keys that are held down."""
-        self.mouse = (0.0, 0.0)
+        self.mouse: tuple[float, float] = Vec2(0.0, 0.0)
+        self.tweens, self.sprites = Tweens(), Sprites()
         self.measure: Callable[[Node, str], AbstractContextManager[object]] | None = None
         self._started: dict[Node, None] = {}
         self._restarts: dict[Node, None] = {}
@@ -65,6 +70,8 @@ class Tree:
         self._doomed: deque[Node] = deque()
         self._group_members: dict[str, list[Node]] = {}
         self._hooks: dict[str, Hooks] = {"update": [], "render": [], "input": []}
+        self._draws: list[tuple[bool, Hooks]] = []
+        """The `render` hooks in stretches, each with whether it draws only sprites."""
         self._on_error, self._redaction = on_error, Redaction()
         self._providers: list[Node] = []
         self._stale = True
@@ -108,6 +115,8 @@ class Tree:
                 self.wake(node)
                 self._list(node)
                 stack.extend(reversed(node.node_state.children.values()))
+        stretches = groupby(self._hooks["render"], lambda hook: hasattr(hook[2], "only_sprites"))
+        self._draws = [(gathers, list(hooks)) for gathers, hooks in stretches]
 
     def wake(self, node: Node) -> None:
         """Start one node, if it has not been started."""
@@ -138,7 +147,9 @@ class Tree:
             self._sense(dt)
             lapse = self._redaction.run(self.root, self._pictures())
             self._withhold_if_unsafe(lapse)
-            self._run("render")
+            for gathers, hooks in self._draws:
+                with self.sprites.gathered() if gathers else nullcontext():
+                    self._run("render", hooks)
             self._withhold_if_unsafe(lapse)
         except BaseException:
             self._withhold("a node failed")
@@ -154,8 +165,9 @@ class Tree:
         self.time += dt
         if not self.frame_count:
             self.opening_time = dt
+        self.tweens.advance(dt if self.frame_count else self.time - self.opening_time)
         self._run_deferred()
-        self._run("update", dt)
+        self._run("update", self._hooks["update"], dt)
         self._run_deferred()
         while self._doomed:
             self.free(self._doomed.popleft())
@@ -193,8 +205,7 @@ class Tree:
         states = (node.node_state for node in self._providers)
         return [state.provided[kind] for state in states if state.live and kind in state.provided]
 
-    def _run(self, hook: str, *arguments: Any) -> None:
-        hooks = self._hooks[hook]
+    def _run(self, hook: str, hooks: Hooks, *arguments: Any) -> None:
         if self.measure:
             for node, state, method in hooks:
                 if state.live:
@@ -316,6 +327,7 @@ class Tree:
                 self.free(orphan)
             if picture := vars(self).pop("picture", None):
                 picture.release()
+            self.sprites.release_owned()
             collect_garbage()
 
     # What nodes tell their tree

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from engine import MESH_POINTS, Face, export
 from engine_nodes.anchors import ON_MESH, anchor_point, head_rotation
 from engine_nodes.mesh import mesh_node_of, meshes_for
-from engine_nodes.node2d import Matrix, Node2D, transform_of
+from engine_nodes.node2d import Matrix, Node2D, product, transform_of
 
 _FACE_WIDTH = 200
 
@@ -59,10 +59,11 @@ class FaceFollowerNode(Node2D):
         if (face := self.face and (self._masked_face or self.face)) is None:
             return matrix, 0.0
         if self._uses_mesh and face.mesh is not None and face.pose:
-            return self._on_mesh(face.mesh, face.pose) @ matrix, opacity
+            return product(self._on_mesh(face.mesh, face.pose), matrix), opacity
         point, opacity = anchor_point(face, self.anchor), opacity * (self.point is None)
         zoom = face.size[0] / _FACE_WIDTH if self.follow_size else 1
-        return transform_of(point, face.roll * self.follow_roll, (zoom, zoom)) @ matrix, opacity
+        on_face = transform_of(point, face.roll * self.follow_roll, (zoom, zoom))
+        return product(on_face, matrix), opacity
 
     def _on_mesh(self, mesh: NDArray[np.float32], pose: tuple[float, float, float]) -> Matrix:
         (yaw, pitch, roll), width = pose, float(np.linalg.norm(mesh[234] - mesh[454]))
@@ -70,7 +71,6 @@ class FaceFollowerNode(Node2D):
         turn = head_rotation(
             yaw * self.follow_pose, pitch * self.follow_pose, roll * self.follow_roll
         )
-        matrix = np.eye(3)
-        matrix[:2, :2] = turn[:2, :2] * (width / _FACE_WIDTH if self.follow_size else 1)
-        matrix[:2, 2] = mesh[point, :2] - lift * width * head_rotation(*pose)[:2, 1]
-        return matrix
+        (a, b), (c, d) = turn[:2, :2] * (width / _FACE_WIDTH if self.follow_size else 1)
+        x, y = mesh[point, :2] - lift * width * head_rotation(*pose)[:2, 1]
+        return a, b, x, c, d, y

@@ -5,97 +5,114 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from engine import Box, Color, DrawProgram, LiveTexture, Node, Texture, TextureSource, export
+from engine import (
+    Box,
+    Color,
+    LiveTexture,
+    Node,
+    Texture,
+    TextureSource,
+    Vec2,
+    export,
+    only_sprites,
+)
 
-Matrix = NDArray[np.float64]
+Pair = tuple[float, float]
+Matrix = tuple[float, float, float, float, float, float]
+"""The top two rows of a 3×3 transform. At this size, NumPy is several times slower."""
 
 
-def transform_of(
-    position: tuple[float, float], degrees: float, scale: tuple[float, float]
-) -> Matrix:
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    (x, y), (wide, tall) = position, scale
-    return np.array([[cos * wide, -sin * tall, x], [sin * wide, cos * tall, y], [0, 0, 1]])
+def transform_of(position: Pair, degrees: float, scale: Pair) -> Matrix:
+    wide, tall = scale[0], scale[1]
+    if not degrees:
+        return wide, 0.0, position[0], 0.0, tall, position[1]
+    cos, sin = math.cos(turn := math.radians(degrees)), math.sin(turn)
+    return cos * wide, -sin * tall, position[0], sin * wide, cos * tall, position[1]
+
+
+def product(outer: Matrix, inner: Matrix) -> Matrix:
+    a, b, x, c, d, y = outer
+    e, f, u, g, h, v = inner
+    x, y = a * u + b * v + x, c * u + d * v + y
+    return a * e + b * g, a * f + b * h, x, c * e + d * g, c * f + d * h, y
 
 
 class Node2D(Node):
     """A place in the picture. The 2D nodes below it move, turn, scale and fade with it."""
 
-    position: tuple[float, float] = export((0, 0), doc="Pixels right and down from its parent.")
+    position: Vec2 = export((0, 0), doc="Pixels right and down from its parent.")
     rotation: float = export(0.0, doc="Degrees, clockwise.")
-    scale: tuple[float, float] = export((1, 1))
+    scale: Vec2 = export((1, 1))
     opacity: float = export(1.0, min=0, max=1)
 
     def own_placement(self) -> tuple[Matrix, float]:
         """Its transform and opacity, apart from its ancestors'."""
         return transform_of(self.position, self.rotation, self.scale), self.opacity
 
-    def placement(self) -> tuple[Matrix, float]:
-        """The matrix from its own pixels to the picture's, and its opacity there."""
+    def _placed(self) -> tuple[Matrix, float]:
         matrix, opacity = self.own_placement()
-        for node in self.ancestors():
+        node = self.node_state.parent
+        while node is not None:
             if isinstance(node, Node2D):
                 outer, share = node.own_placement()
-                matrix, opacity = outer @ matrix, opacity * share
+                matrix, opacity = product(outer, matrix), opacity * share
+            node = node.node_state.parent
         return matrix, opacity
+
+    def placement(self) -> tuple[NDArray[np.float64], float]:
+        """The matrix from its own pixels to the picture's, and its opacity there."""
+        matrix, opacity = self._placed()
+        return np.array([matrix[:3], matrix[3:], (0, 0, 1)], np.float64), opacity
 
     def drawn_box(self) -> Box | None:
         """What it covers, in its own pixels. The editor outlines this, and puts handles on it."""
         return None
 
     @property
-    def global_position(self) -> tuple[float, float]:
-        x, y = self.placement()[0][:2, 2].tolist()
-        return x, y
+    def global_position(self) -> Vec2:
+        matrix = self._placed()[0]
+        return Vec2(float(matrix[2]), float(matrix[5]))
 
 
 class Drawn2D(Node2D):
     """A 2D node that draws a texture."""
 
     color: Color = export("white", doc="Multiplies what is drawn.")
-    pivot: tuple[float, float] = export((0.5, 0.5), doc="The point of it that sits at `position`.")
+    pivot: Vec2 = export((0.5, 0.5), doc="The point of it that sits at `position`.")
 
-    _program: DrawProgram
-    _drawn_size: tuple[float, float] = (0, 0)
-
-    def start(self) -> None:
-        self._program = DrawProgram("engine/draw/quad.vert", "engine/draw/sprite.frag")
+    _drawn_size: Pair = (0, 0)
 
     def drawn_box(self) -> Box:
         (width, height), (across, down) = self._drawn_size, self.pivot
         return -across * width, -down * height, (1 - across) * width, (1 - down) * height
 
-    def draw(self, texture: Texture, size: tuple[float, float]) -> None:
+    def draw(self, texture: Texture, size: Pair, color: Color | None = None) -> None:
         self._drawn_size = size
-        matrix, opacity = self.placement()
+        (a, b, x, c, d, y), opacity = self._placed()
         if opacity > 0:
-            corner = (-self.pivot[0] * size[0], -self.pivot[1] * size[1])
-            self._program.draw(
-                self.picture.canvas,
-                1,
-                "premultiplied",
-                sprite=texture,
-                transform=matrix @ transform_of(corner, 0, size),
-                tint=self.color[:3],
-                opacity=opacity * self.color.a,
-            )
+            (width, height), (across, down) = size, self.pivot
+            a, b, c, d = a * width, b * height, c * width, d * height
+            matrix = a, b, x - a * across - b * down, c, d, y - c * across - d * down
+            canvas = self.picture.canvas
+            self.tree.sprites.draw(canvas, texture, matrix, color or self.color, opacity)
 
 
 class SpriteNode(Drawn2D):
     """Draws a texture, or without one a rectangle."""
 
     texture: TextureSource | None = export(None)
-    size: tuple[float, float] | None = export(
-        None, min=0, doc="In pixels. By default the texture's own."
-    )
+    size: Vec2 | None = export(None, min=0, doc="In pixels. By default the texture's own.")
 
     def start(self) -> None:
-        super().start()
         self._texture = LiveTexture(self, "texture")
 
+    @only_sprites
     def render(self) -> None:
-        texture = self._texture.now()
-        self.draw(texture, self.size or (texture.size if self.texture else (100, 100)))
+        texture, size = self._texture.now(), self.size
+        if size is None:
+            self.draw(texture, texture.size if self.texture else (100, 100))
+        else:
+            self.draw(texture, size)
 
     def destroy(self) -> None:
         del self._texture

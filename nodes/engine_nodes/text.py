@@ -40,7 +40,6 @@ class TextNode(Drawn2D):
     outline_color: Color = export("black")
 
     def start(self) -> None:
-        super().start()
         self._texture = Texture(1, 1, mipmaps=True)
         self._drawn: tuple[object, ...] = ()
         self._checked = set(" \n")
