@@ -1,7 +1,7 @@
 """MediaPipe's face landmarker, the reference and the peer of the mesh.
 
 It needs mediapipe 0.10.21, whose NumPy is older than the engine's, so it runs in an environment of
-its own, and imports nothing of the engine. It reads a pickled request and prints a pickled answer.
+its own, and imports nothing of the engine. It reads pickled jobs and prints pickled answers.
 """
 
 import os
@@ -53,4 +53,4 @@ def find(pictures, faces, rate):
 
 
 if __name__ == "__main__":
-    pickle.dump(list(find(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+    pickle.dump([list(find(*job)) for job in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)

@@ -28,7 +28,11 @@ class AsksForExpressions(Node):
 
 
 def ask_mediapipe(pictures, faces, rate):
-    request = [(*picture.shape[:2], picture.tobytes()) for picture in pictures], faces, rate
+    return run_mediapipe([(pictures, faces, rate)])[0]
+
+
+def run_mediapipe(jobs):
+    request = [([(*p.shape[:2], p.tobytes()) for p in pictures], *more) for pictures, *more in jobs]
     command = [os.environ["MEDIAPIPE_PYTHON"], Path(__file__).with_name("mediapipe_peer.py")]
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     done = subprocess.run(

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from common import data_path, row
 from engine import EXPRESSIONS, Face, Tree, load_scene
 from engine.media.frame import array_frame
-from mesh import ask_mediapipe
+from mesh import ask_mediapipe, run_mediapipe
 
 CLIPS = {
     "man.mp4": 1,
@@ -39,16 +39,20 @@ def ours(pictures, rate, settings):
 def theirs_shifted(pictures, faces, rate):
     """MediaPipe on the same pictures moved by two pixels, which shows how alike it is to itself."""
     moved = [np.pad(picture, ((2, 0), (2, 0), (0, 0)), "edge") for picture in pictures]
-    for _, found in ask_mediapipe(moved, faces, rate):
-        yield [
-            Face((0,) * 4, 1, mesh=np.subtract(f["mesh"], (2, 2, 0)), expressions=f["expressions"])
-            for f in found
-        ]
+    return [as_faces(found, 2) for _, found in ask_mediapipe(moved, faces, rate)]
 
 
-def compare(pictures, faces, rate, settings=None):
+def as_faces(found, shift=0):
+    meshes = [np.subtract(each["mesh"], (shift, shift, 0)) for each in found]
+    return [
+        Face((0, 0, 0, 0), 1, mesh=mesh, expressions=each["expressions"])
+        for mesh, each in zip(meshes, found, strict=True)
+    ]
+
+
+def compare(pictures, faces, rate):
     theirs = ask_mediapipe(pictures, faces, rate)
-    others = ours(pictures, rate, settings), theirs_shifted(pictures, faces, rate)
+    others = ours(pictures, rate, {}), theirs_shifted(pictures, faces, rate)
     return [list(pairs(theirs, other)) for other in others]
 
 
@@ -87,12 +91,24 @@ def report(name, compared, with_itself):
     row(name, found, error, f"{turn:.1f}°", correlations(both), ceiling)
 
 
+def report_photos():
+    files = sorted(data_path("photos").iterdir())
+    photos = [np.asarray(Image.open(file).convert("RGB")) for file in files]
+    first = ask_mediapipe(photos, 8, None)
+    photos, first = zip(*((p, a) for p, a in zip(photos, first, strict=True) if a[1]), strict=True)
+    own = list(ours(photos, None, {"Detector.max_size": 640}))
+    report("photos", list(pairs(first, own)), list(pairs(first, theirs_shifted(photos, 8, None))))
+    # Shown a photo twice as a slow video, it too takes its crop from its first mesh.
+    jobs = [([p, p], len(found), 0.001) for p, (_, found) in zip(photos, first, strict=True)]
+    second = [answers[1] for answers in run_mediapipe(jobs)]
+    with_first = pairs(second, (as_faces(found) for _, found in first))
+    report("photos, its second pass", list(pairs(second, own)), list(with_first))
+
+
 def main():
     print("Expressions: the median correlation of those that vary, and how many are over 0.9")
     row("", "Faces", "Error, median (95th)", "Pose", "Expressions", "MediaPipe with itself")
-    files = sorted(data_path("photos").iterdir())
-    photos = [np.asarray(Image.open(file).convert("RGB")) for file in files]
-    report("photos", *compare(photos, 8, None, {"Detector.max_size": 640}))
+    report_photos()
     clips = [[], []]
     for name, faces in CLIPS.items():
         with av.open(str(data_path("video") / name)) as file:
