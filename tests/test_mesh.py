@@ -11,6 +11,7 @@ import pytest
 
 from engine import EXPRESSIONS, EngineError, Face, Node, Tree, context, load_scene, make_records
 from engine.gpu.linking import Program
+from engine.inference.cpu import CpuNetwork
 from engine.media.frame import array_frame
 from engine_nodes.detector import FaceDetectorNode
 from engine_nodes.follower import FaceFollowerNode
@@ -117,6 +118,22 @@ def test_a_paused_frame_keeps_its_mesh(talk):
         [face] = [tree.process(picture).faces[0] for picture in talk[:2]][1:]
         tree.step(0)
         assert (node.faces[0].mesh == face.mesh).all()
+
+
+def test_each_network_runs_once_and_only_if_it_is_used(talk, monkeypatch):
+    ran, run = [], CpuNetwork.run
+    monkeypatch.setattr(CpuNetwork, "run", lambda self: ran.append(self.shape) or run(self))
+    with Tree(nested(finder := given(BOX), FaceMeshNode(backend="cpu"), FacePaintNode())) as tree:
+        tree.process(talk[0])
+        ran.clear()
+        tree.process(talk[1])
+        tree.step(1 / 30, array_frame(talk[2], source="array", time=0.1))
+        assert ran == [(1, 256, 256, 3), (1, 146, 2), (1, 256, 256, 3)]
+        finder.found = make_records([])
+        tree.process(talk[3])
+        ran.clear()
+        tree.process(talk[3])
+        assert not ran
 
 
 class Asker(Node):

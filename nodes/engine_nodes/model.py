@@ -104,7 +104,7 @@ class ModelNode(Node):
         self._memories = {raw: Memory(self.state) for raw in (True, False)}
         self._results: dict[bool, tuple[object, dict[str, Tensor]]] = {}
         self._croppers: dict[str, FaceNetwork] = {}
-        self._on_host: tuple[object, dict[int, Arrays]] = None, {}
+        self._on_host: dict[int, Arrays] = {}
         self._summary = ""
         self.provide(ModelAbove(self))
 
@@ -123,7 +123,8 @@ class ModelNode(Node):
         """Once for each picture, whether it is being drawn or read ahead."""
         # Even with no mask on, the scripts' state may remember a face that was hidden.
         raw = texture is self.picture.texture and not (drawn and self.state)
-        now = self.picture.serial, self.tree.frame_count
+        # The masks may change on a paused picture. The raw outputs last past the frame's end.
+        now = self.picture.serial, raw or self.tree.frame_count
         if self._results.get(raw, (None,))[0] != now:
             self._results[raw] = now, self.tree.call(self, self._infer, texture, raw) or {}
         return self._results[raw][1]
@@ -132,7 +133,7 @@ class ModelNode(Node):
         if self.over == "faces":
             cropper, found = self._cropper("raw" if raw else "safe"), self.detections
             outputs = cropper.run(texture, found.buffer, room_for(found, self))
-            backend = cropper.backend
+            backend, self._on_host = cropper.backend, {} if raw else self._on_host
         else:
             network = self._networks[raw].at(self._format.shape(self._size))
             self._preprocessor.reading(texture)(self._view(), network.input, network.all_on_host)
@@ -169,10 +170,9 @@ class ModelNode(Node):
         return self.tree.call(self, self._arrays_of, boxes.index(face.box)) or {}
 
     def _arrays_of(self, index: int) -> Arrays:
-        outputs, now = self.outputs, (self.picture.serial, self.tree.frame_count)
-        if self._on_host[0] != now:
-            self._on_host = now, self._croppers["raw"].read(outputs)
-        if index not in (known := self._on_host[1]):  # a smaller face is run when asked for
+        outputs = self.outputs
+        known = self._on_host = self._on_host or self._croppers["raw"].read(outputs)
+        if index not in known:  # a smaller face is run when asked for
             record = self.detections.records[index : index + 1]
             [known[index]] = self._cropper("further").arrays(self.picture.texture, record)
         return known[index]

@@ -14,11 +14,15 @@ vec3 color_at(ivec2 at, mat3 to_picture) {
     // Each tap blends two pixels a side, so this many leave none of a large face out.
     int taps = int(clamp(ceil(0.5 * length(right)), 1.0, 8.0));
     vec3 sum = vec3(0.0);
-    for (int tap = 0; tap < taps * taps; tap++) {
-        vec2 cell = vec2(at) + (vec2(tap % taps, tap / taps) + 0.5) / float(taps);
-        vec2 point = to_picture[2].xy + cell.x * right + cell.y * down;
-        bool inside = all(greaterThanEqual(point, vec2(0.0))) && all(lessThan(point, extent));
-        sum += float(inside || EXTEND_EDGES == 1) * textureLod(picture, point / extent, 0.0).rgb;
+    vec2 corner = to_picture[2].xy + float(at.x) * right + float(at.y) * down;
+    right /= float(taps);
+    down /= float(taps);
+    for (int y = 0; y < taps; y++) {
+        for (int x = 0; x < taps; x++) {
+            vec2 point = corner + (float(x) + 0.5) * right + (float(y) + 0.5) * down;
+            bool inside = all(greaterThanEqual(point, vec2(0.0))) && all(lessThan(point, extent));
+            sum += float(inside || EXTEND_EDGES == 1) * textureLod(picture, point / extent, 0.0).rgb;
+        }
     }
     return sum / float(taps * taps);
 }

@@ -46,16 +46,17 @@ class FaceMeshNode(Sensor):
 
     def start(self) -> None:
         super().start()
-        self._meshers: dict[Regions | None, Mesher] = {}
-        """The raw picture's under None, and the masked picture's for each list of detections."""
-        self._restorers: dict[Regions, Restorer] = {}
+        self._meshers: dict[Sensor | None, Mesher] = {}
+        """The raw picture's under None, and the masked picture's for each sensor's detections."""
+        self._restorers: dict[Sensor, Restorer] = {}
         self._done: dict[object, tuple[object, Meshes]] = {}
         self._sensed: object = None
+        self._updates = 0
         self._gestures = Gestures()
 
     @property
     def _now(self) -> object:
-        return self.picture.serial, self.tree.frame_count
+        return self.picture.serial, self._updates
 
     def sense(self) -> Records | AddedColumns:
         above = self.above
@@ -78,32 +79,33 @@ class FaceMeshNode(Sensor):
                 self._done[key] = self._now, make()
         return self._done[key][1]
 
-    def _mesh(self, key: Regions | None, texture: Texture, found: Regions) -> Meshes:
+    def _mesh(self, key: Sensor | None, texture: Texture, found: Regions) -> Meshes:
         if key not in self._meshers:
             self._meshers[key] = Mesher(self.max_faces, self.backend)
         room, tuning = room_for(found, self), (self.threshold, self.smoothing)
         return self._meshers[key].run(self.picture, texture, found.buffer, room, *tuning)
 
     def _restore(self, found: Regions) -> Meshes:
-        if found not in self._restorers:
-            self._restorers[found] = Restorer()
-        return self._restorers[found].run(found.faces)
+        if found.sensor not in self._restorers:
+            self._restorers[found.sensor] = Restorer()
+        return self._restorers[found.sensor].run(found.faces)
 
     def drawable(self, found: Regions) -> Meshes:
         """The meshes of these detections, for `render`.
 
         A mesh is a person's likeness. So under a mask these are found in the masked picture.
         """
-        picture = self.picture
+        picture, sensor = self.picture, found.sensor
         if not found.belong_to(picture):
             raise EngineError(f"its detections are not of the picture that {self.path} sees")
         if (safe := picture.safe) is not picture.texture:
-            return self._once(("safe", found), lambda: self._mesh(found, safe, found))
+            return self._once(("safe", sensor), lambda: self._mesh(sensor, safe, found))
         if found is self.detections and self._sensed == self._now:
             return self._raw()
-        return self._once(("restored", found), lambda: self._restore(found))
+        return self._once(("restored", sensor), lambda: self._restore(found))
 
     def update(self, dt: float) -> None:
+        self._updates += 1
         super().update(dt)
         if above := self.find_input(Regions, above=True):
             self.detections.selected = above.selected
