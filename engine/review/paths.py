@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from engine.corrections.model import Correction, Kind
-from engine.flow.keyframes import Keyframes, box_slip
+from engine.flow.keyframes import Keyframes
 from engine.flow.picture import Box
 from engine.review.survey import Array, Survey, runs
 
@@ -23,7 +23,8 @@ def rounded(box: Box | Array) -> Box:
 
 def along(survey: Survey, kind: Kind, frames: Array, boxes: Array) -> Correction | None:
     """For just these frames, with few keyframes."""
-    sound = [not box_slip(rounded(box), survey.size) for box in boxes.tolist()]
+    within_picture = np.minimum(boxes[:, 2:], survey.size) - np.maximum(boxes[:, :2], 0)
+    sound = (within_picture >= 2).all(axis=1)  # a file may hold no others
     frames, boxes, keys = frames[sound], boxes[sound], {}
     for run in runs(frames):
         own = boxes[frames.searchsorted(run[0]) :][: len(run)]

@@ -14,7 +14,7 @@ from engine.review.survey import Survey
 Step = tuple[int, Callable[[], Frame]]
 _WORTH_A_SEEK = 1.5  # seconds ahead; anything nearer is quicker to decode through
 _KEPT_BYTES = 256 << 20
-_KEPT_BEHIND = 12  # frames, for stepping back without decoding from the key frame again
+_KEPT_BEHIND = 24  # frames, for stepping back without decoding from the key frame again
 _WORTH_A_GLIMPSE = 8  # frames
 
 
@@ -112,7 +112,7 @@ class Player:
             elif self._backwards and goal - number < _KEPT_BEHIND:
                 self._keep(number, convert)
             glimpse = False
-            if self._goal is None or not 0 <= self._goal - goal < _KEPT_BEHIND:
+            if self._goal is None or abs(self._goal - goal) >= _KEPT_BEHIND:
                 return False
         return True
 

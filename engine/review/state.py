@@ -32,7 +32,9 @@ class Review:
     def __init__(self, footage: Path, survey: Survey, history: History) -> None:
         self.footage, self.survey, self.history = footage, survey, history
         self.editor = Editor(survey, history)
-        self.player = Player(footage, survey, device_wants()._replace(stage=tuple, exact=False))
+        wants = device_wants()._replace(stage=tuple, exact=False)
+        self.player, self._scout = (Player(footage, survey, wants) for _ in range(2))
+        """The scout waits at the next doubt, and takes over there."""
         self.at = 0
         """The number of the frame that is wanted. The player may be a little behind."""
         self.chosen: Thing | None = None
@@ -96,13 +98,19 @@ class Review:
             self._clock = clock if self.at > last else None
         while self.following and self.following[0].boxes.done():
             self.attempt(self._finish_following)
+        upcoming = 0 if self.doubt is None else self.doubt + 1
+        if self.arrived and not self.playing and upcoming < len(self.survey.doubts):
+            self._scout.want(self.survey.frame_at(self.survey.doubts[upcoming].start))
 
     def go_to_doubt(self, number: int) -> None:
         if not 0 <= number < len(self.survey.doubts):
             raise EngineError("There are no more doubts that way.")
         self.doubt, doubt = number, self.survey.doubts[number]
         self.visited.add(number)
-        self.go(self.survey.frame_at(doubt.start))
+        frame = self.survey.frame_at(doubt.start)
+        if self._scout.frame and self._scout.frame.index == frame:
+            self.player, self._scout = self._scout, self.player
+        self.go(frame)
         self.say(f"Doubt {number + 1} of {len(self.survey.doubts)}: {doubt.reason}")
 
     def next_doubt(self, step: int) -> None:
@@ -196,3 +204,4 @@ class Review:
         self.settle()
         self._follower.shutdown()
         self.player.close()
+        self._scout.close()
