@@ -58,6 +58,7 @@ class Opening:
 
         with closing(Surface()) as surface, interrupts.deferred():
             self._show_progress = surface.show_progress
+            surface.show_progress(f"Opening {job.source.name}", 0, "", None)
             survey = survey_of(job, digest, root, watch)
             check_fit(self._history.now.items, survey.size, survey.times[-1])
             stage = Stage(load_scene(find_scene(self.scene), self.settings), survey)

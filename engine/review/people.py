@@ -22,6 +22,7 @@ from engine.review.survey import Array, Survey
 
 _SIDE, _ACROSS, _MOST_KEPT, _PEEKED = 112, 3, 400, 12
 _AMPLE_FACE = 96
+_MOST_GAIN = 6  # for a face in the dark
 
 
 @dataclass
@@ -101,7 +102,8 @@ class People:
             pixels = np.asarray(
                 picture.crop((x1, y1, x2, y2)).convert("RGB").resize((_SIDE, _SIDE))
             )
-        return pixels
+        gain = min(max(200 / (float(np.percentile(pixels, 98)) + 1), 1), _MOST_GAIN)
+        return (pixels * float(gain)).clip(0, 255).astype(np.uint8)
 
     def _portrait(self, row: int, x: float, y: float, side: float) -> None:
         """They are fetched one at a time, as they come into view and while nothing plays."""

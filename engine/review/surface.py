@@ -48,7 +48,7 @@ class Surface:
         window.set_visible(True)
         self._modifiers: dict[imgui.Key, set[str]] = {}
         self._closed, self._owed = False, _FRAMES_TO_SETTLE
-        self._drawn_at = self._stirred_at = time.monotonic()
+        self._drawn_at = self._stirred_at = time.monotonic() - _RESTING
 
     def stir(self, *_: object) -> None:
         """Dear ImGui takes in one click or key a frame, so each is owed a frame of its own."""

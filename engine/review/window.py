@@ -121,7 +121,8 @@ class ReviewWindow:
             held = self._use_keys()
             if frame:
                 self._stage.show(frame, review.draft or review.history.now)
-            top, bottom, right = em(2.6), height - em(11.5), width - em(19)
+            moving = review.survey.count > 1
+            top, bottom, right = em(2.6), height - em(11.5 if moving else 2.6), width - em(19)
             with panel("picture", (0, top, right, bottom), bare=True):
                 self._viewer.draw(self._stage.tree.picture, imgui.is_key_down(imgui.Key.u))
             with panel("tools", (0, 0, width, top)):
@@ -129,8 +130,11 @@ class ReviewWindow:
             with panel("lists", (right, top, width, bottom)):
                 self._lists()
             with panel("time", (0, bottom, width, height)):
-                self._transport()
-                self._timeline.draw()
+                if moving:
+                    self._transport()
+                self._hint()
+                if moving:
+                    self._timeline.draw()
             if self._helping:
                 self._help(width, height)
         return held
@@ -182,6 +186,10 @@ class ReviewWindow:
         imgui.same_line(0, em(0.3))
         imgui.text_colored(MUTED, f"/ {clock(review.survey.times[-1])}")
         imgui.same_line(em(15.5))
+
+    def _hint(self) -> None:
+        review = self._review
+        imgui.align_text_to_frame_padding()
         thing = "track" if isinstance(review.chosen, int) else "drawn"
         hint = _HINTS[review.tool if review.chosen is None else thing]
         problem = review.history.problem or review.player.problem
@@ -206,8 +214,10 @@ class ReviewWindow:
         if imgui.begin_child("people", ImVec2(0, 0.54 * imgui.get_content_region_avail().y)):
             self._people.draw()
         imgui.end_child()
-        imgui.separator_text(f"Doubts ({len(doubts)}), the most pressing first")
+        imgui.separator_text(f"Doubts ({len(doubts)})")
         if imgui.begin_child("doubts"):
+            if not doubts:
+                write("None. A face that was never detected raises none, so look it over.", MUTED)
             line = imgui.get_text_line_height_with_spacing()
             if review.doubt != self._listed_doubt:
                 self._listed_doubt, top = review.doubt, line * (review.doubt or 0)
