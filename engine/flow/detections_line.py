@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engine import limits
 from engine.errors import suggest
+from engine.flow.keyframes import box_slip
 from engine.flow.mesh_columns import EXPRESSIONS, MESH_COLUMNS, MESH_POINTS, mesh_column
 from engine.flow.regions import Flag, Records
 from engine.media.frame import Frame
@@ -23,7 +24,6 @@ _Mesh = Annotated[
 _Degrees = Annotated[float, Field(ge=-180, le=180)]
 _ONE_OBJECT = "each frame is one JSON object on one line"
 _ONE_FACE = 'each face is a {"box": [x1, y1, x2, y2]} of its own, in the one list of "faces"'
-_LARGEST_FRACTION = 1.5  # a box in 0 to 1 units may run over the picture's edge
 
 
 def format_line(frame: Frame, records: Records) -> str:
@@ -105,12 +105,8 @@ class _Face(BaseModel):
     def slip(self, size: tuple[int, int] | None) -> str | None:
         """What is wrong with it, if anything."""
         box, cover = self.box, self.cover
-        if max(map(abs, box)) <= _LARGEST_FRACTION:
-            return "a box is in pixels, not in fractions of the picture from 0 to 1"
-        if not _in_order(box) or (cover and not _in_order(cover)):
-            return "a box is x1, y1, x2, y2, not x, y, width, height"
-        if box[0] == box[2] or box[1] == box[3]:
-            return "the box has no area, so it would hide nothing"
+        if slip := box_slip(box) or (cover and not _in_order(cover) and box_slip(cover)):
+            return slip
         if unknown := (self.expressions or {}).keys() - EXPRESSIONS:
             return f"no expression is named '{min(unknown)}'{suggest(min(unknown), EXPRESSIONS)}"
         if size is None:
