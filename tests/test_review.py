@@ -173,6 +173,34 @@ def test_what_was_typed_into_the_file_is_never_lost(tmp_path):
         History(tmp_path / "c.yaml", tmp_path / "v.mp4", "1" * 64)
 
 
+def test_corrections_that_cannot_be_saved_are_rescued(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    editor = editor_for(survey_with({}), tmp_path)
+    (tmp_path / "c.yaml").mkdir()
+    editor.draw("hide", 3, (5, 5, 50, 50))
+    assert "not saved" in editor.history.problem
+    with pytest.raises(EngineError, match="They are in"):
+        editor.history.close()
+    assert len(read_corrections(next(tmp_path.glob("*/c.yaml"))).items) == 1
+
+
+def test_one_person_in_two_shots_is_one_portrait(models, data, tmp_path):
+    shots = [decoded(data / f"video/{name}.mp4")[:5] for name in ("man", "two_people")]
+    frames = [
+        frame.to_ndarray(format="rgb24", width=384, height=216) for shot in shots for frame in shot
+    ]
+    blank = [np.zeros_like(frames[0])] * 6
+    video = make_video(tmp_path / "v.mp4", frames[:5] + blank + frames[5:], rate=12)
+    job = Job(video, tmp_path / "o.mp4", "v.mp4")
+    survey = surveying.survey_of(job, digest_of(video), load_scene("anonymize"), lambda *_: None)
+    boxes = [
+        [survey.rows["box"][survey.takes[take][0]] for take in takes] for takes in survey.people
+    ]
+    lefts = [sorted(box[0] // 128 for box in each) for each in boxes]
+    assert sorted(each for each in lefts if len(each) > 1) == [[1, 2]]  # the middle, then the right
+    assert [0] in lefts
+
+
 def test_the_window_shows_what_a_render_writes_and_surveys_once(spotter, tmp_path, monkeypatch):
     corners = [[(20 + n, 20), (120, 20)] * (not 8 <= n < 11) + [(70, 80)] for n in range(14)]
     video = squares(tmp_path / "v.mp4", corners)

@@ -1,12 +1,14 @@
 """The corrections as they are edited. Every step is saved at once, and can be undone."""
 
+import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from engine import limits
 from engine.corrections.file import format_corrections, parse_corrections
 from engine.corrections.model import Correction, Corrections
-from engine.destination import Destination, Originals, under_free_name
+from engine.destination import Destination, Originals, real_path, under_free_name
 from engine.errors import EngineError
 from engine.files import read_text
 from engine.flow.keyframes import box_slip
@@ -29,6 +31,9 @@ class History:
                     "name a new file with --corrections"
                 )
             items = file.items
+        folder = next(folder for folder in real_path(path).parents if folder.exists())
+        if not os.access(folder, os.W_OK):
+            raise EngineError(f"cannot save in {folder}; name another place with --corrections")
         self._states, self._at = [Corrections(items)], 0
         self._typed = bool(self._saved) and self._saved != self._text()
 
@@ -83,6 +88,14 @@ class History:
             self._saved, self.problem = text, ""
         except EngineError as error:
             self.problem = f"not saved: {error}"
+
+    def close(self) -> None:
+        if self.problem:
+            self.save()
+        if self.problem:
+            rescued = Path(tempfile.mkdtemp(prefix="facestage-"), self.path.name)
+            self._write(Destination(rescued), self._text())
+            raise EngineError(f"the corrections were {self.problem}. They are in {rescued}")
 
     @staticmethod
     def _write(destination: Destination, text: str) -> None:

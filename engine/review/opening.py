@@ -56,7 +56,7 @@ class Opening:
             if not surface.show_progress(f"Analysing {job.source.name}", share, note, tree.picture):
                 raise KeyboardInterrupt
 
-        with closing(Surface()) as surface, interrupts.deferred():
+        with closing(self._history), closing(Surface()) as surface, interrupts.deferred():
             self._show_progress = surface.show_progress
             surface.show_progress(f"Opening {job.source.name}", 0, "", None)
             survey = survey_of(job, digest, root, watch)
@@ -64,8 +64,6 @@ class Opening:
             stage = Stage(load_scene(find_scene(self.scene), self.settings), survey)
             with stage.tree, closing(Review(job.source, survey, self._history)) as review:
                 ReviewWindow(surface, review, stage, self._export).run()
-        if self._history.problem:
-            raise EngineError(f"the last corrections were {self._history.problem}")
 
     def command(self) -> str:
         """The render that the window's Export does."""

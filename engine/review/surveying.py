@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib.metadata import entry_points
@@ -31,6 +32,8 @@ from engine.tree.tree import Tree
 ENTRY_POINT_GROUP = "engine.people"
 _LONGEST_SURE_GAP = 0.4
 _TOUCHING = 0.3
+_FLICKER_SECONDS = 0.15  # a shorter take is not worth recognising
+_MOST_GROUPED = 4000  # takes, since each is compared with every other
 _MOST_PAIRS = 1 << 20
 
 Watcher = Callable[[Tree, float], None]
@@ -93,6 +96,7 @@ def _run(job: Job, root: Node, surveyor: "_Surveyor", watch: Watcher) -> Survey:
 
 class _Sighting(NamedTuple):
     take: int
+    began: float
     time: float
     standing: tuple[bool, bool]
     """Whether the tracker was sure of it, and whether it touched another."""
@@ -104,7 +108,8 @@ class _Surveyor:
         self._times: list[float] = []
         self._rows = bytearray()
         self._numbers = itertools.count(1)
-        self._tracks: dict[object, int] = {}
+        self._tracks: dict[object, int] = defaultdict(self._numbers.__next__)
+        self._lasting: set[int] = set()
         self._sightings: dict[int, _Sighting] = {}
         self._size, self._end = (0, 0), 0.0
 
@@ -125,7 +130,8 @@ class _Surveyor:
             if self._grouper:
                 by_take = without_added_columns(records).copy()
                 by_take["id"] = rows["take"]
-                self._grouper.note(tree.picture.texture, frame, by_take[rows["seen"]])
+                lasting = [take in self._lasting for take in rows["take"].tolist()]
+                self._grouper.note(tree.picture.texture, frame, by_take[np.array(lasting, bool)])
             self._rows += rows.tobytes()
         self._size = self._size if self._times else frame.size
         self._times.append(frame.time)
@@ -136,21 +142,24 @@ class _Surveyor:
         sure = (records["flags"] & Flag.CERTAIN != 0).tolist()
         columns = records["id"].tolist(), rows["seen"].tolist(), rows["touching"].tolist(), sure
         for number, seen, touching, certain in zip(*columns, strict=True):
-            track = next(self._numbers)
-            tracks.append(
-                track := self._tracks.setdefault((sensor, number), track) if number else track
-            )
-            last, standing = self._sightings.get(track), (certain, touching)
-            same = last and time - last.time <= _LONGEST_SURE_GAP and standing == last.standing
-            takes.append(0 if not seen else last.take if last and same else next(self._numbers))
-            if seen and number:
-                self._sightings[track] = _Sighting(takes[-1], time, standing)
+            tracks.append(self._tracks[sensor, number] if number else next(self._numbers))
+            takes.append(self._take(tracks[-1], time, (certain, touching)) if seen else 0)
         rows["track"], rows["take"] = tracks, takes
+
+    def _take(self, track: int, time: float, standing: tuple[bool, bool]) -> int:
+        last = self._sightings.get(track)
+        if not last or time - last.time > _LONGEST_SURE_GAP or standing != last.standing:
+            last = _Sighting(next(self._numbers), time, time, standing)
+        self._sightings[track] = last._replace(time=time)
+        if time - last.began >= _FLICKER_SECONDS and len(self._lasting) < _MOST_GROUPED:
+            self._lasting.add(last.take)
+        return last.take
 
     def survey(self, doubts: list[Doubt]) -> Survey:
         rows = np.frombuffer(self._rows, ROW)
-        seen = np.unique(rows["take"][rows["seen"]]).tolist()
-        people = self._grouper.people() if self._grouper else [[take] for take in seen]
+        people = self._grouper.people() if self._grouper else []
+        alone = set(rows["take"][rows["seen"]].tolist()).difference(*people)
+        people += [[take] for take in sorted(alone)]
         survey = Survey(np.array([*self._times, self._end]), rows, self._size, doubts, people)
         for numbers in survey.tracks.values():
             takes = np.pad(rows["take"][numbers], 1)
