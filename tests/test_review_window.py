@@ -59,7 +59,8 @@ def test_the_interview_job(display, spotter, tmp_path):
         window.xdo("key", "n", "keydown", "u")
         window.wait_for(*guest, GREY)
         window.xdo("keyup", "u")
-        click(*on_timeline(10))
+        window.xdo("mousemove", *on_timeline(2), "mousedown", 1)
+        window.xdo("mousemove", *on_timeline(10), "mouseup", 1)
         window.wait_for(*on_screen(40, 82), GREY)
         until(
             lambda: (

@@ -125,7 +125,7 @@ class Timeline:
             self._view(time - share * length, length)
         elif imgui.is_item_active() and imgui.is_mouse_down(1):
             self._view(self._start - io.mouse_delta.x / (right - left) * length, length)
-        elif imgui.is_item_active():
+        elif imgui.is_item_active() or (imgui.is_item_deactivated() and imgui.is_mouse_released(0)):
             review.go(review.survey.frame_at(time))
         if imgui.is_item_clicked(0):
             reach = 2 * length / (right - left)
