@@ -36,9 +36,12 @@ from engine.inference.model import Model, load_model
 from engine.inference.network import Network, Tensor
 from engine.inference.store import HubModel, UrlModel
 from engine.media.frame import Frame
+from engine.media.sound_file import load_sound
+from engine.media.sounds import Sound
 from engine.run.doubts import Doubt
 from engine.run.run import Run
 from engine.run.source import Source
+from engine.tree.audible import Audible
 from engine.tree.color import Color
 from engine.tree.events import InputEvent
 from engine.tree.feedback import Feedback
@@ -59,6 +62,7 @@ __all__ = [
     "RECORD",
     "AddedColumns",
     "AppendBuffer",
+    "Audible",
     "Backend",
     "Blend",
     "Box",
@@ -96,6 +100,7 @@ __all__ = [
     "Run",
     "Sensor",
     "Signal",
+    "Sound",
     "Source",
     "SpriteSheet",
     "Tensor",
@@ -114,6 +119,7 @@ __all__ = [
     "live_objects",
     "load_model",
     "load_scene",
+    "load_sound",
     "load_source",
     "make_records",
     "only_sprites",

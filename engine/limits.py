@@ -24,6 +24,10 @@ MODEL_OPERANDS = 256
 """Inputs of one operator, and axes of one tensor, in a .tflite model."""
 BATCH = 128
 """Items that a network is given at once."""
+SOUND_SECONDS = 1200
+"""A sound that a scene plays. Decoded, a minute takes 12 MB."""
+VOICES = 16
+"""Sounds that one node plays at once."""
 DETECTIONS = 16_384
 """Detections in one frame."""
 CORRECTION_BOXES = 50_000

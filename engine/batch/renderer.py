@@ -35,6 +35,7 @@ from engine.media.times import Span, clock, parse_spans, slack
 from engine.run.clocks import FrameClock
 from engine.run.run import Output, Run
 from engine.run.source import Source
+from engine.tree.audible import cues_of, has_sound
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.sensor import Sensor
@@ -104,7 +105,12 @@ def _cut(feed: InputFeed, part: Part, source: Path) -> None:
 
 
 def _needs_history(root: Node) -> bool:
-    """A tracker's masks and ids rest on all earlier frames, however long ago a face was clear."""
+    """A tracker's masks and ids rest on all earlier frames, however long ago a face was clear.
+
+    So does what is being heard.
+    """
+    if has_sound(root):
+        return True
     sources = sum(isinstance(node, Source) for node in root.walk())
     return sources > 1 or any(isinstance(node, Sensor) and node.refines for node in root.walk())
 
@@ -199,7 +205,7 @@ class FileRender:
     def _send(self, tree: Tree, new: bool) -> None:
         frame = _draw_matte(tree.picture) if self._edit.matte else tree.picture.frame
         if self._readout is None:
-            self._writer = self._open_writer(frame)
+            self._writer = self._open_writer(frame, has_sound(tree.root))
             self._readout = Readout(self._writer, frame.size)
         if frame.page and picture_format(self._job.output) == "TIFF":
             self._readout.size = frame.size
@@ -210,9 +216,10 @@ class FileRender:
             )
         if frame.damaged:
             self._damaged.append((frame.time, frame.time + float(frame.duration * frame.time_base)))
-        self._readout.send(tree.picture, frame)
+        cues = cues_of(tree)
+        self._readout.send(tree.picture, replace(frame, cues=cues) if cues else frame)
 
-    def _open_writer(self, first: Frame) -> Writer:
+    def _open_writer(self, first: Frame, mixes: bool) -> Writer:
         job, encoding = self._job, self._encoding
         if picture_format(job.output):
             from engine.media.picture_writer import PictureWriter
@@ -223,7 +230,9 @@ class FileRender:
         source = None if picture_format(job.source) else job.source
         rate = getattr(self._feed.reader, "rate", Fraction(30))
         hardware = context().tuning.hardware_encoders
-        target = VideoTarget(job.output, self._scratch, encoding, rate, hardware, source)
+        target = VideoTarget(
+            job.output, self._scratch, encoding, rate, hardware, source, mixes=mixes
+        )
         if self._edit.part:
             target = replace(target, skipped=round((first.time - self._feed.start) * rate))
         return VideoWriter(target, first, self.reports.append)

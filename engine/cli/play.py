@@ -83,11 +83,12 @@ def play(
                 frames = frames or (1 if screenshot or detections else None)
         else:
             from engine.preview.window import Preview
+            from engine.run.speakers import Speakers
 
             assert isinstance(clock, WallClock)
             preview = stack.enter_context(Preview(run, clock, document))
             preview.session.read_only = not Path(scene).is_file() and path.parent == SCENES
-            sinks.append(preview)
+            sinks += [stack.enter_context(Speakers()), preview]
         try:
             with interrupts.deferred(tree.quit):
                 run.play(clock, sinks, frames)

@@ -83,7 +83,8 @@ class Readout:
         if not self.writer.yuv and (timing.deep is not None or timing.stored is not None):
             self.flush()
             [pixels] = Download([shown]).take()
-            self.writer.write([pixels], mark_untouched(picture, pixels, self._loaded(timing)))
+            marked = mark_untouched(picture, pixels, self._loaded(timing))
+            self.writer.write([pixels], replace(marked, cues=timing.cues))
             return
         if self._planes:
             self._to_yuv.run(*self._planes[1].size, picture=shown)

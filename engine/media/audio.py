@@ -1,4 +1,4 @@
-"""Carrying a file's sound into a new one."""
+"""Carrying a file's sound into a new one, with a scene's sounds mixed in."""
 
 import logging
 import math
@@ -11,10 +11,12 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
-from av.stream import Discard
+from av.stream import Discard, Disposition
 from numpy.typing import NDArray
 
 from engine.media.frame import MediaError
+from engine.media.mixing import Mixer
+from engine.media.sounds import RATE
 from engine.media.timeline import BROADCAST_FORMATS, demuxed
 from engine.media.video import main_stream, media_errors, open_file, open_timeline
 
@@ -56,16 +58,22 @@ _JITTER = 0.03  # seconds by which stamps wander though no sound is missing
 _LONGEST_SILENCE = 3600  # seconds; a longer gap is a wrong stamp
 _PACKETS_A_SAMPLE = 16
 _BITS_A_CHANNEL = 96_000
-_RATE = 48000
 
 
 class AudioCarrier:
     """Copies each audio track where the container allows, and encodes it where not.
 
-    A part, which has an `origin`, is always encoded: only so can it be cut to the sample.
+    A part, which has an `origin`, is always encoded: only so can it be cut to the sample. So is
+    the track that a player would choose, if there is a `mixer` for it to go through.
     """
 
-    def __init__(self, source: Path, output: OutputContainer, origin: float | None = None) -> None:
+    def __init__(
+        self,
+        source: Path,
+        output: OutputContainer,
+        origin: float | None = None,
+        mixer: Mixer | None = None,
+    ) -> None:
         self._source, self._origin = source, origin
         with ExitStack() as stack:
             file = stack.enter_context(open_file(source))
@@ -77,6 +85,8 @@ class AudioCarrier:
             self._timeline = open_timeline(file, main_stream(file, source), source)
             stack.callback(self._timeline.close)
             copied = {track.index for track in tracks if _fits(track, output) and origin is None}
+            main = mixer and max(tracks, key=_is_default, default=None)
+            copied -= {main.index} if main else set()
             if copied and (
                 file.format.name in BROADCAST_FORMATS or output.format.name in _UNSTAMPED
             ):
@@ -84,7 +94,7 @@ class AudioCarrier:
             self._tracks = {
                 track.index: _Copied(track, output)
                 if track.index in copied
-                else _Encoded(track, output, origin)
+                else _Encoded(track, output, origin, mixer if track is main else None)
                 for track in tracks
             }
             self._packets = self._placed(file, set(self._tracks))
@@ -155,9 +165,13 @@ def _span(packet: "av.Packet[Any]") -> tuple[float | None, float]:
     return packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick
 
 
+def _is_default(track: av.AudioStream) -> bool:
+    return bool(track.disposition & Disposition.default)
+
+
 def _fits(track: av.AudioStream, output: OutputContainer) -> bool:
     container, codec = output.format.name, track.codec_context.codec.canonical_name
-    if container == "mxf" and track.codec_context.sample_rate != _RATE:
+    if container == "mxf" and track.codec_context.sample_rate != RATE:
         return False
     if container in _COPIED:
         return codec.startswith(_COPIED[container])
@@ -199,26 +213,59 @@ class _Copied:
         return []
 
 
+class _Encoder:
+    def __init__(self, output: OutputContainer, layout: str, name: str | None = None) -> None:
+        self._output, self._layout, self._written = output, layout, 0
+        stream: Any = output.add_stream(name or _encoder_for(output), rate=RATE, layout=layout)
+        self.stream, self.channels = stream, stream.codec_context.channels
+        self.stream.bit_rate = _BITS_A_CHANNEL * self.channels
+
+    def write(self, samples: NDArray[Any]) -> None:
+        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", self._layout)
+        frame.sample_rate, frame.time_base, frame.pts = RATE, Fraction(1, RATE), self._written
+        self._written += len(samples)
+        self._output.mux(self.stream.encode(frame))
+
+    def finish(self) -> None:
+        self._output.mux(self.stream.encode(None))
+
+
+def _encoder_for(output: OutputContainer) -> str:
+    return _ENCODERS.get(output.format.name, "aac")
+
+
+def add_mixed_track(output: OutputContainer, mixer: Mixer) -> None:
+    """For a scene's sounds, where there is no source's track to mix them into."""
+    encoder = _Encoder(output, "stereo")
+    encoder.stream.disposition = Disposition.default.value
+    mixer.connect(encoder, lag=0)
+
+
 class _Encoded:
     """One unbroken run of samples from zero: gaps become silence, and overlaps are cut."""
 
     end = math.inf
 
     def __init__(
-        self, track: av.AudioStream, output: OutputContainer, origin: float | None
+        self,
+        track: av.AudioStream,
+        output: OutputContainer,
+        origin: float | None,
+        mixer: Mixer | None,
     ) -> None:
-        encoder, channels = _ENCODERS.get(output.format.name, "aac"), track.codec_context.channels
+        encoder, channels = _encoder_for(output), track.codec_context.channels
         own, self._origin = track.codec_context.codec.canonical_name, origin or 0.0
-        if origin is not None and own.startswith(_LOSSLESS) and _fits(track, output):
+        if (origin is not None or mixer) and own.startswith(_LOSSLESS) and _fits(track, output):
             encoder = own
         self._layout = "mono" if channels == 1 else "stereo"
         if channels in (6, 8) and encoder.startswith(("aac", "libopus", *_LOSSLESS)):
             self._layout = "5.1" if channels == 6 else "7.1"
-        self._output = output
-        target: Any = output.add_stream(encoder, rate=_RATE, layout=self._layout)
-        self._target, self._channels = target, target.codec_context.channels
-        self._target.bit_rate = _BITS_A_CHANNEL * self._channels
-        _label(self._target, track)
+        self._channels = av.AudioLayout(self._layout).nb_channels
+        written = "stereo" if mixer and channels == 1 else self._layout
+        self._encoder, self._mixer = _Encoder(output, written, encoder), mixer
+        _label(self._encoder.stream, track)
+        if mixer:
+            mixer.connect(self._encoder, lag=_TRACKS_APART)
         self._resampler = av.AudioResampler()
         self._resamples: tuple[str, str, int] | None = None
         self._decoder: Any = track.codec_context
@@ -244,7 +291,7 @@ class _Encoded:
                 kind := (frame.format.name, frame.layout.name, frame.sample_rate)
             ) != self._resamples:
                 self._resample(None)
-                self._resampler = av.AudioResampler("flt", self._layout, _RATE)
+                self._resampler = av.AudioResampler("flt", self._layout, RATE)
                 self._resamples = kind
             self._resample(frame)
 
@@ -256,29 +303,26 @@ class _Encoded:
                 continue
             samples = made.to_ndarray().reshape(-1, self._channels)
             gap = (
-                0
-                if made.time is None
-                else round((made.time - self._origin) * _RATE) - self._written
+                0 if made.time is None else round((made.time - self._origin) * RATE) - self._written
             )
-            if abs(gap) > _JITTER * _RATE * bool(self._written) and gap < _LONGEST_SILENCE * _RATE:
+            if abs(gap) > _JITTER * RATE * bool(self._written) and gap < _LONGEST_SILENCE * RATE:
                 if gap > 0 and self._written:
-                    self._lost.append((self._written / _RATE, (self._written + gap) / _RATE))
-                for done in range(0, gap, _RATE):
-                    self._encode(np.zeros((min(gap - done, _RATE), self._channels), np.float32))
+                    self._lost.append((self._written / RATE, (self._written + gap) / RATE))
+                for done in range(0, gap, RATE):
+                    self._encode(np.zeros((min(gap - done, RATE), self._channels), np.float32))
                 samples = samples[max(-gap, 0) :]
             self._encode(samples)
 
     def _encode(self, samples: NDArray[Any]) -> None:
         if self.end < math.inf:
-            samples = samples[: max(round(self.end * _RATE) - self._written, 0)]
+            samples = samples[: max(round(self.end * RATE) - self._written, 0)]
         if len(samples):
-            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", self._layout)
-            frame.sample_rate, frame.time_base, frame.pts = _RATE, Fraction(1, _RATE), self._written
             self._written += len(samples)
-            self._output.mux(self._target.encode(frame))
+            (self._mixer.add_own if self._mixer else self._encoder.write)(samples)
 
     def finish(self) -> list[tuple[float, float]]:
         self.add(None)
         self._resample(None)
-        self._output.mux(self._target.encode(None))
+        if not self._mixer:
+            self._encoder.finish()
         return [(start, end) for start, end in self._lost if end > 0 and start < self.end - _JITTER]

@@ -13,6 +13,7 @@ from engine import limits
 from engine.errors import EngineError
 from engine.host_copy import contiguous_copy
 from engine.media.samples import Samples
+from engine.media.sounds import Cue
 
 if TYPE_CHECKING:
     import av
@@ -130,6 +131,8 @@ class Frame:
     codec_profile: str = ""
     plays: int | None = None
     """An animation's loop count, where 0 is for ever."""
+    cues: tuple[Cue, ...] = ()
+    """For a writer: the scene's sounds that are heard with it."""
 
     @property
     def length(self) -> float:

@@ -18,11 +18,12 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from engine.machine import usable_cores
-from engine.media.audio import AudioCarrier
+from engine.media.audio import AudioCarrier, add_mixed_track
 from engine.media.deep_video import DeepMerger
 from engine.media.encoders import Encoding, choose_encoder, keeps_alpha, keeps_depth, takes_420
 from engine.media.frame import UNSPECIFIED, ColorCoding, Frame, MediaError, list_times
 from engine.media.kinds import file_url, video_format
+from engine.media.mixing import Mixer
 from engine.media.timecode import advanced, read_timecode
 from engine.media.video import media_errors
 
@@ -52,6 +53,8 @@ class VideoTarget:
     live: bool = False
     skipped: int | None = None
     """For a part of the source, the frames before it. A part starts at zero."""
+    mixes: bool = False
+    """The frames will bring a scene's sounds."""
 
 
 class VideoWriter:
@@ -76,6 +79,8 @@ class VideoWriter:
         self._length = 0.0
         self._output: Any = None
         self._audio: AudioCarrier | None = None
+        self._mixer = Mixer() if target.mixes and target.encoding.audio else None
+        self._end, self._unheard = 0.0, False
         self._worker = ThreadPoolExecutor(1, "encode")
         self._pending: deque[Future[None]] = deque([self._worker.submit(self._open)])
 
@@ -116,7 +121,9 @@ class VideoWriter:
                 self._output.metadata["timecode"] = moved or timecode
         if target.source and target.encoding.audio:
             origin = first.time if self._is_part else None
-            self._audio = AudioCarrier(target.source, self._output, origin)
+            self._audio = AudioCarrier(target.source, self._output, origin, self._mixer)
+        if self._mixer and not self._mixer.encoder:
+            add_mixed_track(self._output, self._mixer)
         try:
             self._output.start_encoding()
         except (av.error.ArgumentError, av.error.PatchWelcomeError):
@@ -138,6 +145,7 @@ class VideoWriter:
                 self._pending.popleft().result()
 
     def _encode(self, planes: Sequence[NDArray[np.uint8]], timing: Frame) -> None:
+        self._hear(timing)
         codec = self._stream.codec_context
         mergeable = timing.stored and timing.untouched is not None and timing.coding == self._coding
         if self._merger and mergeable:
@@ -168,6 +176,15 @@ class VideoWriter:
             self._send(frame, slot, 1)
         self._last_frame = frame
 
+    def _hear(self, timing: Frame) -> None:
+        time = float(timing.pts * timing.time_base)
+        self._end = time + timing.length
+        if self._mixer:
+            self._mixer.follow(timing.cues, time)
+        elif timing.cues and self._target.encoding.audio and not self._unheard:
+            self._unheard = True
+            self._report("a sound is left out, since the scene had no SoundNode at the first frame")
+
     def _send(self, frame: av.VideoFrame, pts: int, duration: int) -> None:
         pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
         frame.pts = self._last_pts = pts
@@ -180,10 +197,12 @@ class VideoWriter:
         for packet in packets:
             # Without its own duration, the last frame of a variable-rate video changes length.
             packet.duration = self._durations.pop(packet.pts, 0)
-            if self._audio:
-                self._audio.carry_until(
-                    float(packet.pts * packet.time_base) - _SOUND_HELD_BACK * self._is_part
-                )
+            if self._audio or self._mixer:
+                reached = float(packet.pts * packet.time_base) - _SOUND_HELD_BACK * self._is_part
+                if self._audio:
+                    self._audio.carry_until(reached)
+                if self._mixer:
+                    self._mixer.mix_until(reached)
             self._output.mux(packet)
 
     def _finish(self) -> None:
@@ -194,6 +213,8 @@ class VideoWriter:
         self._mux(packets)
         if self._audio and (lost := self._audio.finish(self._length if self._is_part else inf)):
             self._report(f"the sound is missing {list_times(lost)}")
+        if self._mixer:
+            self._mixer.finish(self._end)
         self._output.close()
 
     def finish(self) -> None:

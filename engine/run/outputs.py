@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ from engine.flow.readout import Readout, Writer, mark_untouched, read_shown
 from engine.gpu.context import context
 from engine.media.frame import Frame
 from engine.receipts import EMPTY, Receipt
+from engine.tree.audible import LiveCues, has_sound
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.tree import Tree
@@ -55,8 +57,9 @@ class LiveOutput:
     def __init__(self) -> None:
         self._readout: Readout | None = None
         self._began: float | None = None
+        self._cues = LiveCues()
 
-    def open(self, first: Frame) -> Writer:
+    def open(self, first: Frame, mixes: bool) -> Writer:
         raise NotImplementedError
 
     def __call__(self, tree: Tree, new: bool) -> None:
@@ -67,10 +70,11 @@ class LiveOutput:
             size = (max(picture.size[0] // 2 * 2, 2), max(picture.size[1] // 2 * 2, 2))
             frame = picture.frame
             first = Frame(size, pixel_aspect=frame.pixel_aspect, has_alpha=frame.has_alpha)
-            self._readout = Readout(self.open(first), size, overlap=False)
+            self._readout = Readout(self.open(first, has_sound(tree.root)), size, overlap=False)
         self._began = self._began or time.perf_counter()
         pts = round(1000 * (time.perf_counter() - self._began))
-        self._readout.send(picture, Frame(self._readout.size, pts=pts, duration=33))
+        timing = Frame(self._readout.size, pts=pts, duration=33, cues=self._cues.of(tree))
+        self._readout.send(picture, timing)
 
     def __enter__(self) -> Self:
         return self
@@ -97,14 +101,14 @@ class Recording(LiveOutput):
         self._destination.check()
         self._file: Path | None = None
 
-    def open(self, first: Frame) -> Writer:
+    def open(self, first: Frame, mixes: bool) -> Writer:
         from engine.media.encoders import Encoding
         from engine.media.video_writer import VideoTarget, VideoWriter
 
         hardware = context().tuning.hardware_encoders
         self._file = self._destination.claim()  # it is written in place, to play after a kill
         target = VideoTarget(self.path, self._file, Encoding(), Fraction(30), hardware, live=True)
-        return VideoWriter(target, first)
+        return VideoWriter(replace(target, mixes=mixes), first)
 
     def close(self) -> None:
         try:
@@ -117,7 +121,7 @@ class Recording(LiveOutput):
 
 
 class VirtualCameraOutput(LiveOutput):
-    def open(self, first: Frame) -> Writer:
+    def open(self, first: Frame, mixes: bool) -> Writer:
         from engine.media.virtual_camera import VirtualCamera
 
         camera = VirtualCamera(first.size)

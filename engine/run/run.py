@@ -33,6 +33,7 @@ class Run:
     ) -> None:
         self.tree = Tree(root, (lambda error: None) if interactive else None)
         self.interactive, self.feed, self.input_count = interactive, feed, input_count
+        self.renders = feed is not None
         self.reports: list[str] = []
         """Lines that nodes want a person to read after a render."""
         self.doubts: list[Doubt] = []

@@ -18,3 +18,4 @@ root:
       children:
         - {name: Timer, type: TimerNode, wait: 0.6}
         - {name: Score, type: TextNode, position: [30, 24], pivot: [0, 0], text: "0"}
+        - {name: Chime, type: SoundNode, file: chime.wav, volume: 0.6}
