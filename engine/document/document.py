@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from engine.destination import Destination
 from engine.document.draft import Draft, to_plain
-from engine.document.loader import NodeId, PropertyId, Scene, SceneLoader, Sources, origin_of
+from engine.document.loader import NodeId, PropertyId, Scene, SceneLoader, Sources, id_of, origin_of
+from engine.document.relocation import relocated
 from engine.document.scene_file import ids_for
 from engine.document.yaml_text import Item
 from engine.errors import EngineError
@@ -83,23 +85,53 @@ class Document:
     def remove(self, node: NodeId) -> None:
         self._edit(lambda draft: draft.remove(node))
 
-    def move(self, node: NodeId, parent: NodeId, index: int | None = None) -> None:
-        """`index` is where the node ends up, counted as in `add`."""
-        self._edit(lambda draft: draft.move(node, parent, index))
+    def move(self, node: NodeId, parent: NodeId, index: int | None = None, **values: Any) -> None:
+        """`index` is where the node ends up, counted as in `add`. `values` are set on it there."""
+
+        def edit(draft: Draft) -> Draft:
+            draft = draft.move(node, parent, index)
+            for name, value in values.items():
+                draft = draft.set(node, name, value)
+            return draft
+
+        self._edit(edit)
+
+    def children(self, node: NodeId) -> list[NodeId]:
+        """Those that this file gives it, and not those that it has as an instanced scene."""
+        below = map(id_of, self._draft.node(node).children)
+        return [child for child in below if child and len(child) == 1]
+
+    def duplicate(self, node: NodeId, name: str) -> NodeId:
+        """Put a copy, with its comments and all below it, after the node."""
+        self._draft.node(node)
+        ids = {each: ids_for({})[0] for each in self._draft.file.ids_from(node[0])}
+        self._edit(lambda draft: draft.duplicate(node, name, ids))
+        return (ids[node[0]],)
+
+    def attach(self, node: NodeId, script: Path, kind: str) -> None:
+        self._edit(lambda draft: draft.attach(node, script, kind))
 
     def rename(self, node: NodeId, name: str) -> None:
         self._edit(lambda draft: draft.rename(node, name))
 
+    @property
+    def can_undo(self) -> bool:
+        return len(self._done) > 1
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
     def undo(self) -> None:
-        if len(self._done) == 1:
+        if not self.can_undo:
             raise EngineError("there is nothing to undo")
-        self._return_to(self._done[-2])
+        self._return_to(self._done[-2], self._done[-1].changed)
         self._undone.append(self._done.pop())
 
     def redo(self) -> None:
-        if not self._undone:
+        if not self.can_redo:
             raise EngineError("there is nothing to redo")
-        self._return_to(self._undone[-1])
+        self._return_to(self._undone[-1], self._undone[-1].changed)
         self._done.append(self._undone.pop())
 
     def reload(self) -> None:
@@ -127,12 +159,7 @@ class Document:
                 step.edit = None
 
     def save(self) -> None:
-        draft = replace(self._draft)  # loaded afresh, because shaders change behind its back
-        for node, name in self.tuned:
-            if node in draft.scene.nodes:
-                draft = draft.without_stale(node, [name])
-        if draft.file is not self._draft.file:
-            self._take(draft, _Step(_unloaded(draft)))
+        self._drop_stale()
         if self.modified:
             with whole_file(self.path.resolve()) as scratch:
                 mark = codecs.BOM_UTF8 * self.path.read_bytes().startswith(codecs.BOM_UTF8)
@@ -141,6 +168,28 @@ class Document:
                     raise EngineError(
                         f"{self.path} has an edit that is not loaded, so nothing was saved"
                     )
+        self._mark_saved()
+
+    def save_as(self, path: Path) -> None:
+        """Write a new file, and carry on in that one. It never replaces a file."""
+        self._drop_stale()
+        with Destination(path, "is left as it is; choose another name").whole() as scratch:
+            draft = relocated(self._draft, path)
+            scratch.write_bytes(draft.file.text.encode())
+        # The text has changed but no value has, so the running nodes only learn their new places.
+        self.follower(replace(draft).scene, draft.scene)
+        self.path, self._draft = path, draft
+        self.files.add(path.resolve())
+        self._mark_saved()
+
+    def _drop_stale(self) -> None:
+        draft = replace(self._draft)  # loaded afresh, because shaders change behind its back
+        for node, name in self.tuned:
+            if node in draft.scene.nodes:
+                draft = draft.without_stale(node, [name])
+        self._take(draft, None if draft.file is self._draft.file else _Step(_unloaded(draft)))
+
+    def _mark_saved(self) -> None:
         self._saved = self._draft.file
         for step in self._done:
             step.edit = None
@@ -151,8 +200,13 @@ class Document:
         if (draft.file.text, draft.file.ids, draft.given) != (self.text, old.file.ids, old.given):
             self._take(draft, _Step(_unloaded(draft), edit, changed))
 
-    def _return_to(self, step: _Step) -> None:
-        self._take(replace(step.draft, sources=self._draft.sources).after(self._draft))
+    def _return_to(self, step: _Step, changed: PropertyId | None) -> None:
+        draft = replace(step.draft, sources=self._draft.sources)
+        if draft.file.path != self.path:
+            draft = relocated(draft, self.path)
+        if changed:
+            draft = draft.loaded_from(self._draft, changed)
+        self._take(draft.after(self._draft))
 
     def _take(self, draft: Draft, step: _Step | None = None) -> None:
         self.follower(self.scene, draft.scene)

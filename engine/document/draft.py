@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from engine.destination import real_path
 from engine.document.loader import (
     NodeId,
     PropertyId,
@@ -19,10 +20,11 @@ from engine.document.loader import (
     SceneLoader,
     Setting,
     Sources,
+    id_of,
     origin_of,
 )
 from engine.document.scene_file import SceneFile
-from engine.document.yaml_text import Item
+from engine.document.yaml_text import Item, Keys
 from engine.errors import EngineError
 from engine.files import ASSETS
 from engine.flow.animations import SpriteSheet
@@ -42,6 +44,22 @@ class Draft:
         self.sources.scenes[self.file.path.resolve()] = self.file
         return SceneLoader(self.sources, self.given).load(self.file.path, {})
 
+    def loaded_from(self, near: "Draft", changed: PropertyId) -> "Draft":
+        """Take the other nodes from a version that differs in one value, as is far quicker."""
+        node, name = changed
+        if len(node) > 1 or name in Node.node_exports or near.given != self.given:
+            return self
+        file = near.file.changed_only_in(node[0], self.file)
+        if not (file and (excerpt := file.excerpt(node[0]))) or near.scene.faults:
+            return self
+        with suppress(EngineError):  # a full load will tell of it
+            entry = excerpt.at(("node",))
+            if not entry.keys.keys() & {"scene", "overrides"}:
+                loader, draft = SceneLoader(self.sources, self.given), replace(self, file=file)
+                vars(draft)["scene"] = loader.load_one(near.scene, node, entry, file.path).checked()
+                return draft
+        return self
+
     def after(self, before: "Draft") -> "Draft":
         """Refuse the faults that an edit brought. A file that has gone missing is not one."""
         if faults := [
@@ -57,7 +75,8 @@ class Draft:
         if name in SCENE_KEYS:
             raise EngineError(f"'{name}' is not a property")
         draft = self._not_given(node, name)
-        draft = replace(draft, file=draft.written(draft.file, node, name, value))
+        file = draft.written(draft.file, node, name, value)
+        draft = replace(draft, file=file).loaded_from(draft, (node, name))
         if not draft.scene.faults:
             return draft
         # Another shader, say, has none of the uniforms that the last one had.
@@ -94,8 +113,33 @@ class Draft:
         return self._relinked(self.file.without(own).with_child(parent[0], index, item, ids))
 
     def rename(self, node: NodeId, name: str) -> "Draft":
-        keys, holder = self.file.places[self._own(node)], self._as_written.node(node)
-        file = self.file.put((*keys, "name"), name)
+        return self._relinked(self._named(self.file, self.file.places[self._own(node)], node, name))
+
+    def duplicate(self, node: NodeId, name: str, ids: Mapping[int, int]) -> "Draft":
+        """`ids` has a new id for this node's and for each below it."""
+        if (parent := id_of(self.node(node).parent)) is None:
+            raise EngineError("a scene's root cannot be duplicated")
+        keys, originals = self.file.places[self._own(node)], self.file.ids_from(node[0])
+        if set(originals) != ids.keys():
+            raise EngineError(f"{self.node(node).path} has changed since it was duplicated")
+        copies = tuple(ids[each] for each in originals)
+        file = self.file.with_child(parent[0], keys[-1] + 1, self.file.item(keys), copies)
+        return self._relinked(self._named(file, file.places[copies[0]], node, name), ids)
+
+    def attach(self, node: NodeId, script: Path, kind: str) -> "Draft":
+        """Make the node one of the class `kind` in a script. It keeps its name and its values."""
+        file, own = self.file, self._own(node)
+        written = file.at(file.places[own]).content
+        for key in written.keys() & {"script", "scene"}:
+            raise EngineError(f"{self.node(node).path} comes from {written[key].content} already")
+        fields = {"name": self.node(node).name, "type": kind, "script": script}
+        for key, value in to_plain(fields, file.path.parent).items():
+            file = file.with_value(own, (key,), value)
+        return self._relinked(file)
+
+    def _named(self, file: SceneFile, keys: Keys, node: NodeId, name: str) -> SceneFile:
+        """Name the entry at `keys`, which is that of `node` or a copy of it."""
+        holder, file = self._as_written.node(node), file.put((*keys, "name"), name)
         inner = {each.name for each in holder.walk() if each is not holder}
         # An override's key may start with the old name, or now be ambiguous with the new one.
         for target in filter(origin_of, holder.walk()):
@@ -106,18 +150,23 @@ class Draft:
                         plain = target is holder and name not in inner
                         label = name if plain else _label(holder, target)
                         file = file.rekey((*keys, *home), f"{label}.{key}")
-        return self._relinked(file)
+        return file
 
-    def _relinked(self, file: SceneFile) -> "Draft":
-        """Take up a rearranged file, in which each node path is made to name the node it did."""
+    def _relinked(self, file: SceneFile, copies: Mapping[int, int] = {}) -> "Draft":
+        """Take up a rearranged file, in which each node path is made to name the node it did.
+
+        A path from one copied node to another names that one's copy.
+        """
         draft = Draft(file, {}, self.sources)
         before, nodes = self._as_written.scene.nodes, draft.scene.nodes
-        ids = {node: identity for identity, node in before.items()}
+        originals = {copy: original for original, copy in copies.items()}
         for identity, node in nodes.items():
-            old = before.get(identity)
+            old = before.get(_swapped(identity, originals))
             for name, path in old.node_state.links.items() if old else ():
-                if (target := ids.get(getattr(old, name))) is None:
+                if (target := id_of(getattr(old, name))) is None:
                     continue
+                if identity not in before:
+                    target = _swapped(target, copies)
                 if target not in nodes:
                     raise EngineError(f"{node.path} needs {before[target].path} as its {name}")
                 if getattr(node, name) is not nodes[target]:
@@ -140,7 +189,7 @@ class Draft:
         owner, keys = _home(node, name) or (identity[:1], near)
         may_be_file = name in node.properties and bool(node.properties[name].resolve)
         plain = to_plain(value, file.path.parent, may_be_file)
-        return file.put((*file.places[owner[0]], *keys), plain)
+        return file.with_value(owner[0], keys, plain)
 
     def node(self, node: NodeId) -> Node:
         if node not in self.scene.nodes:
@@ -160,6 +209,10 @@ def _home(node: Node, name: str) -> tuple[NodeId, tuple[str, ...]] | None:
     """Where the top file sets this property, if it does."""
     setting = origin_of(node).settings.get(name)
     return setting.home if setting and setting.home and len(setting.home[0]) == 1 else None
+
+
+def _swapped(node: NodeId, ids: Mapping[int, int]) -> NodeId:
+    return (ids.get(node[0], node[0]), *node[1:])
 
 
 def _label(holder: Node, node: Node) -> str:
@@ -188,7 +241,10 @@ def to_plain(value: Any, folder: Path, may_be_file: bool = False) -> Any:
         if file.parent == ASSETS and not (folder / file.name).exists():
             return file.name
         with suppress(ValueError):  # on Windows, a file on another drive
-            file = Path(os.path.relpath(file, folder))
+            relative = os.path.relpath(file, folder)
+            if real_path(folder / relative) != real_path(file):  # `..` has left by a link
+                relative = os.path.relpath(real_path(file), real_path(folder))
+            file = Path(relative)
         return file.as_posix()
     # Sliders work in single precision, which would write 0.699999988.
     return float(f"{value:.7g}") if isinstance(value, float) else to_jsonable_python(value)

@@ -116,6 +116,11 @@ def origin_of(node: Node) -> Origin:
     return origin
 
 
+def id_of(node: Node | None) -> NodeId | None:
+    """None for a node that a script made."""
+    return origin_of(node).id if node and node.node_state.origin else None
+
+
 def find_scene(scene: str | Path) -> Path:
     """A path, or a bundled scene's bare name."""
     path, bundled = beside_owner(scene), {file.stem: file for file in SCENES.glob("*.yaml")}
@@ -127,6 +132,11 @@ def find_scene(scene: str | Path) -> Path:
         names = [*bundled, *(file.name for file in path.parent.glob("*.y*ml"))]
         raise EngineError(f"there is no scene {scene}{suggest(path.name, names)}")
     return path
+
+
+def find_instanced(scene: str, folder: Path) -> Path:
+    bundled = SCENES / f"{scene}.yaml"
+    return bundled if scene.isidentifier() and bundled.is_file() else find_file(scene, folder)
 
 
 def load_scene(scene: str | Path, settings: Mapping[str, Any] | None = None) -> Node:
@@ -164,6 +174,22 @@ class SceneLoader:
         for target, value in settings.items():
             self._override(root, target, Setting(value, Path(), f"--set {target}"))
         nodes = {origin_of(node).id: node for node in root.walk() if node in self._settings}
+        self._finish(nodes)
+        return Scene(root, nodes, self._faults)
+
+    def load_one(self, scene: Scene, identity: NodeId, entry: Value, path: Path) -> Scene:
+        """`scene` with one node made anew, from an entry that lists no children.
+
+        The others are shared, and still hold its old self: tell nodes apart by their ids.
+        """
+        old, node = scene.nodes[identity], self._node(entry, path, iter([identity]), (), 0)
+        for place in ("name", "parent", "children", "scene_root"):
+            setattr(node.node_state, place, getattr(old.node_state, place))
+        self._finish({identity: node})
+        root = node if old is scene.root else scene.root
+        return Scene(root, scene.nodes | {identity: node}, self._faults)
+
+    def _finish(self, nodes: Mapping[NodeId, Node]) -> None:
         for (identity, name), setting in self._given.items():
             if identity in nodes:
                 self._settings[nodes[identity]][name] = setting
@@ -182,7 +208,6 @@ class SceneLoader:
                             texture_node(node, link)
         if self._problems:
             raise SceneError(sorted([*self._problems, *self._faults.values()], key=_file_order))
-        return Scene(root, nodes, self._faults)
 
     @contextmanager
     def _at(self, place: str, fault: PropertyId | None = None) -> Iterator[None]:
@@ -289,9 +314,7 @@ class SceneLoader:
                 return self._sources.node_type(folder, script, kind)()
             if kind or script:
                 raise EngineError("an instanced scene brings its own type; remove type and script")
-            inner = SCENES / f"{scene}.yaml"
-            if not scene.isidentifier() or not inner.is_file():
-                inner = find_file(scene, folder)
+            inner = find_instanced(scene, folder)
             if inner.resolve() in holders:
                 chain = " → ".join(file.name for file in (*holders, inner))
                 raise EngineError(f"this scene holds itself: {chain}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -14,6 +15,8 @@ from engine.errors import EngineError
 from engine.files import read_text
 
 _new_ids = count(1)
+_ANCHOR = re.compile(r"&(?<!\w&)")
+_BLOCK_SCALAR = re.compile(r"(?m)[|>][-+\d]*\s*(#.*)?$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,62 @@ class SceneFile(YamlText):
         """This node's id and those below it."""
         top = self.places[node]
         return tuple(each for each, keys in self.places.items() if keys[: len(top)] == top)
+
+    def with_value(self, node: int, keys: Keys, value: Any) -> Self:
+        """As `put`, but only the node's own text is read again, where that is enough."""
+        if excerpt := self.excerpt(node):
+            start, end = self._stretches[node]
+            head = len(excerpt.text) - (end - start)
+            with suppress(EngineError):
+                edited = excerpt.put(("node", *keys), value).text
+                if edited.startswith(excerpt.text[: head + 1]):
+                    return self._with_stretch(node, edited[head:])
+        return self.put((*self.places[node], *keys), value)
+
+    def excerpt(self, node: int) -> YamlText | None:
+        """The node without its children, on the same lines, under the one key `node`.
+
+        None if it could read differently there than in the whole.
+        """
+        if node not in self._stretches or _ANCHOR.search(self.text):
+            return None
+        start, end = self._stretches[node]
+        above, own = self.text[:start].split("\n"), self.text[start:end]
+        if len(above) == 1 or _BLOCK_SCALAR.search(own):
+            return None
+        head = "node:" + self._newline * (len(above) - 1) + " " * len(above[-1])
+        return YamlText(self.path, head + own)
+
+    def changed_only_in(self, node: int, other: "SceneFile") -> Self | None:
+        """The other version, if it differs from this one in nothing but the node's own text."""
+        if node not in self._stretches or (self.path, self.ids) != (other.path, other.ids):
+            return None
+        start, end = self._stretches[node]
+        file = self._with_stretch(node, other.text[start : end + len(other.text) - len(self.text)])
+        return file if file.text == other.text else None
+
+    @cached_property
+    def _stretches(self) -> dict[int, tuple[int, int]]:
+        """Where each node's own keys are in the text, unless its children are among them."""
+        found, starts = {}, self._line_starts
+        for node, entry in zip(self.ids, self.entries.values(), strict=True):
+            keys = [key.content for key in entry.parts[::2]]
+            own = entry.parts[:-2] if keys[-1:] == ["children"] and not entry.flow else entry.parts
+            if own and "children" not in keys[: len(own) // 2]:
+                line, column = entry.end if entry.flow else (own[-1].end[0] + 1, 0)
+                found[node] = starts[entry.start[0]] + entry.start[1], starts[line] + column
+        return found
+
+    def _with_stretch(self, node: int, text: str) -> Self:
+        start, end = self._stretches[node]
+        file = replace(self, text=self.text[:start] + text + self.text[end:])
+        growth = len(file.text) - len(self.text)
+        stretches = {
+            each: (first + growth * (first > start), last + growth * (first >= start))
+            for each, (first, last) in self._stretches.items()
+        }
+        vars(file).update(places=self.places, _stretches=stretches)
+        return file
 
     def without(self, node: int) -> Self:
         gone = set(self.ids_from(node))

@@ -4,19 +4,14 @@ from contextlib import suppress
 from typing import Any
 
 from engine.document.document import Document
-from engine.document.loader import NodeId, Scene, in_setting_order, origin_of, stored_value
+from engine.document.loader import NodeId, Scene, id_of, in_setting_order, origin_of
 from engine.errors import EngineError
 from engine.gpu.resource import owned_by
+from engine.preview.exposure import check_masks, check_wiring
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.signals import Signal
 from engine.tree.tree import Tree
-
-
-def _unmasks(node: Node, old: Node, new: Node | None) -> bool:
-    """Whether a running mask would be lost, if the document went from `old` to `new`."""
-    lost = new is None or not isinstance(new, Mask) or (old.enabled and not new.enabled)
-    return isinstance(node, Mask) and node.enabled and lost
 
 
 class LiveScene:
@@ -30,41 +25,44 @@ class LiveScene:
 
     def id_of(self, node: Node) -> NodeId | None:
         """None for a node that a script made."""
-        origin = origin_of(node)
-        return origin.id if origin and self._nodes.get(origin.id) is node else None
+        identity = id_of(node)
+        return identity if identity and self._nodes.get(identity) is node else None
 
-    def keep(self, node: Node, name: str) -> None:
-        """Write a running node's value into the document."""
+    def node(self, identity: NodeId) -> Node:
+        return self._nodes[identity]
+
+    def keep(self, node: Node, name: str, value: Any) -> None:
+        """Write a value that a running node was given into the document."""
+        if not (identity := self.id_of(node)) or name not in node.properties:
+            return
         # Showing faces is for looking, and must not outlast the window.
         switch = isinstance(node, Mask) and name == "enabled"
-        if (identity := self.id_of(node)) and name in node.properties and not switch:
-            self._document.set(identity, name, stored_value(node, name))
+        if not switch or (value and not self._document.scene.nodes[identity].enabled):
+            self._document.set(identity, name, value)
 
     def _follow(self, before: Scene, after: Scene) -> None:
         """If any node fails to start, go back and raise its error."""
-        for identity, node in self._nodes.items():
-            if _unmasks(node, before.nodes[identity], after.nodes.get(identity)):
-                raise EngineError(
-                    f"{self._document.path}: this edit would remove a mask, so it is not applied. "
-                    "Restart to apply it, or switch the mask off in the inspector"
-                )
+        reshaped = _reshaped(before, after)
+        check_masks(self._tree.root, self.id_of, before, after)
+        if reshaped:
+            check_wiring(before, after)
         errors, failed_before = self._tree.errors, set(self._tree.errors)
-        self._apply(before, after)
+        self._apply(before, after, reshaped)
         if failures := [error for node, error in errors.items() if node not in failed_before]:
-            self._apply(after, before)
+            self._apply(after, before, reshaped)
             raise failures[0]
 
-    def _apply(self, before: Scene, after: Scene) -> None:
+    def _apply(self, before: Scene, after: Scene, reshaped: bool) -> None:
         # An edit of values alone leaves what scripts have moved or freed as it is.
-        tree, reshaped = self._tree, _shape(before) != _shape(after)
+        tree = self._tree
         kept = {key: node for key, node in self._nodes.items() if not node.node_state.freed}
         if reshaped:
             self._rearrange(kept, after)
         for identity, node in self._nodes.items():
             if node in tree.errors:
                 tree.stop(node)
-            if not node.node_state.freed:
-                old = before.nodes[identity] if identity in kept else None
+            old = before.nodes[identity] if identity in kept else None
+            if not node.node_state.freed and old is not after.nodes[identity]:
                 tree.call(node, _configure, node, old, after.nodes[identity])
         if reshaped:
             tree.replace_root(next(iter(self._nodes.values())))
@@ -80,19 +78,24 @@ class LiveScene:
             node.name = scene.nodes[key].name
         for key in kept.keys() - nodes.keys():
             self._tree.free(kept[key])
-        running = {scene.nodes[key]: node for key, node in nodes.items()}
-        for model, node in running.items():
+        for key, node in nodes.items():
             made_by_scripts = node.children
             for child in made_by_scripts:
                 node.remove_child(child)
-            for child in [*(running[c] for c in model.children if c in running), *made_by_scripts]:
+            written = [
+                nodes[each] for each in map(id_of, scene.nodes[key].children) if each in nodes
+            ]
+            for child in [*written, *made_by_scripts]:
                 with owned_by(child.node_state.maker):
                     node.add_child(child)
         self._nodes = nodes
 
 
-def _shape(scene: Scene) -> list[tuple[Any, ...]]:
-    return [(identity, node.path, type(node)) for identity, node in scene.nodes.items()]
+def _reshaped(before: Scene, after: Scene) -> bool:
+    return list(before.nodes) != list(after.nodes) or any(
+        old is not new and (old.path, type(old)) != (new.path, type(new))
+        for old, new in zip(before.nodes.values(), after.nodes.values(), strict=True)
+    )
 
 
 def _configure(node: Node, old: Node | None, new: Node) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from engine.destination import Destination, under_free_name
 from engine.document.document import Document
+from engine.document.loader import stored_value
 from engine.errors import EngineError, redact
 from engine.preview.live import LiveScene
 from engine.preview.reload import Reloader
@@ -26,7 +27,7 @@ _MESSAGE_SECONDS = 3.0
 class Session:
     def __init__(self, run: Run, clock: WallClock, document: Document) -> None:
         self.run, self.tree, self.clock = run, run.tree, clock
-        self.document, self.scene = document, document.path
+        self.document = document
         self.live = LiveScene(run.tree, document)
         self.reloader = Reloader(run.tree, document)
         self.inspecting = self.helping = self.mirrored = False
@@ -34,9 +35,13 @@ class Session:
         self.recording: Recording | None = None
         self.dragging = False
         """A widget is held, so the edit that it is making is not finished."""
-        self._tuning: dict[tuple[Node, str], None] = {}
+        self._tuning: dict[tuple[Node, str], Any] = {}
         self._message, self._message_time = "", 0.0
         self._logged: set[EngineError] = set()
+
+    @property
+    def scene(self) -> Path:
+        return self.document.path
 
     def after_frame(self, new: bool) -> None:
         if not self.dragging:
@@ -84,13 +89,16 @@ class Session:
 
     def tune(self, node: Node, name: str, value: Any) -> None:
         """It shows at once, and becomes one edit when the widget is let go."""
+        if name != "enabled" and name in Node.node_exports and (identity := self.live.id_of(node)):
+            self.document.set(identity, name, value)  # first, as it may refuse to rewire a mask
+            return
         node.set(name, value, self.scene.parent)
-        self._tuning[node, name] = None
+        self._tuning[node, name] = stored_value(node, name)
 
     def _finish_tuning(self) -> None:
         tuning, self._tuning = self._tuning, {}
-        for node, name in tuning:
-            self.attempt(self.live.keep, node, name)
+        for (node, name), value in tuning.items():
+            self.attempt(self.live.keep, node, name, value)
 
     def undo(self) -> None:
         self._finish_tuning()
