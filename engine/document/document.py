@@ -69,6 +69,11 @@ class Document:
         """The properties that were set or unset since the last save."""
         return frozenset(step.changed for step in self._done if step.edit and step.changed)
 
+    def sets(self, node: NodeId, name: str) -> bool:
+        """Whether this file or --set gives the property a value, which `unset` would take out."""
+        setting = self.scene.setting(node, name)
+        return bool(setting and (setting.home is None or len(setting.home[0]) == 1))
+
     def set(self, node: NodeId, name: str, value: Any) -> None:
         self._edit(lambda draft: draft.set(node, name, value), (node, name))
 
@@ -173,14 +178,22 @@ class Document:
     def save_as(self, path: Path) -> None:
         """Write a new file, and carry on in that one. It never replaces a file."""
         self._drop_stale()
-        with Destination(path, "is left as it is; choose another name").whole() as scratch:
-            draft = relocated(self._draft, path)
-            scratch.write_bytes(draft.file.text.encode())
+        draft = self._write_new(path)
         # The text has changed but no value has, so the running nodes only learn their new places.
         self.follower(replace(draft).scene, draft.scene)
         self.path, self._draft = path, draft
         self.files.add(path.resolve())
         self._mark_saved()
+
+    def save_copy(self, path: Path) -> Path:
+        self._write_new(path)
+        return path
+
+    def _write_new(self, path: Path) -> Draft:
+        with Destination(path, "is left as it is; choose another name").whole() as scratch:
+            draft = relocated(self._draft, path)
+            scratch.write_bytes(draft.file.text.encode())
+        return draft
 
     def _drop_stale(self) -> None:
         draft = replace(self._draft)  # loaded afresh, because shaders change behind its back

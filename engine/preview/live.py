@@ -28,8 +28,8 @@ class LiveScene:
         identity = id_of(node)
         return identity if identity and self._nodes.get(identity) is node else None
 
-    def node(self, identity: NodeId) -> Node:
-        return self._nodes[identity]
+    def node(self, identity: NodeId) -> Node | None:
+        return self._nodes.get(identity)
 
     def keep(self, node: Node, name: str, value: Any) -> None:
         """Write a value that a running node was given into the document."""

@@ -2,8 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from engine.gpu.resource import owned_by
 from engine.gpu.timer import GpuTimer
@@ -34,12 +34,13 @@ class Profile:
         self._cpu[key] = (1 - _EASING) * self._cpu.get(key, spent) + _EASING * spent
         self._this_frame += spent
 
-    def end_frame(self) -> None:
+    def end_frame(self) -> Callable[[Node, str], AbstractContextManager[object]] | None:
         self.frame_times.append(self._this_frame)
         self._this_frame = 0.0
         for key in [key for key in self._cpu if not key[0].node_state.live]:
             del self._cpu[key]
             self._timers.pop(key, None)
+        return self.measure
 
     def times(self, node: Node) -> tuple[float, float] | None:
         """CPU and GPU milliseconds."""

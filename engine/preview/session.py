@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.destination import Destination, under_free_name
 from engine.document.document import Document
-from engine.document.loader import stored_value
+from engine.document.loader import set_from_text, stored_value
 from engine.errors import EngineError, redact
 from engine.preview.live import LiveScene
 from engine.preview.reload import Reloader
@@ -17,11 +17,13 @@ from engine.run.clocks import WallClock
 from engine.run.outputs import Recording, save_screenshot
 from engine.run.run import Run
 from engine.run.source import main_source
+from engine.tree.failures import explain
 from engine.tree.node import Node
 
 log = logging.getLogger("engine")
 
 _MESSAGE_SECONDS = 3.0
+_LETTERS_READ_A_SECOND = 20
 
 
 class Session:
@@ -32,10 +34,13 @@ class Session:
         self.reloader = Reloader(run.tree, document)
         self.inspecting = self.helping = self.mirrored = False
         self.read_only = False
+        self.discarding = False
+        """The user has chosen to quit without saving."""
         self.recording: Recording | None = None
         self.dragging = False
         """A widget is held, so the edit that it is making is not finished."""
-        self._tuning: dict[tuple[Node, str], Any] = {}
+        self._tuning: dict[tuple[Node, str], tuple[Any, Any]] = {}
+        """Each value before and after."""
         self._message, self._message_time = "", 0.0
         self._logged: set[EngineError] = set()
 
@@ -45,7 +50,7 @@ class Session:
 
     def after_frame(self, new: bool) -> None:
         if not self.dragging:
-            self._finish_tuning()
+            self.finish_tuning()
         if self.recording:
             self.attempt(self._record, new)
         for error in set(self.tree.errors.values()) - self._logged:
@@ -66,7 +71,8 @@ class Session:
 
     @property
     def message(self) -> str:
-        return self._message if time.monotonic() - self._message_time < _MESSAGE_SECONDS else ""
+        seconds = max(_MESSAGE_SECONDS, len(self._message) / _LETTERS_READ_A_SECOND)
+        return self._message if time.monotonic() - self._message_time < seconds else ""
 
     @property
     def problems(self) -> list[str]:
@@ -87,33 +93,60 @@ class Session:
         except EngineError as error:
             self.say(str(error), logging.ERROR)
 
-    def tune(self, node: Node, name: str, value: Any) -> None:
+    def tune(self, node: Node, name: str, value: Any, typed: bool = False) -> None:
         """It shows at once, and becomes one edit when the widget is let go."""
         if name != "enabled" and name in Node.node_exports and (identity := self.live.id_of(node)):
             self.document.set(identity, name, value)  # first, as it may refuse to rewire a mask
             return
-        node.set(name, value, self.scene.parent)
-        self._tuning[node, name] = stored_value(node, name)
+        before = self._tuning.get((node, name), [stored_value(node, name)])[0]
+        try:
+            if typed:
+                set_from_text(node, name, str(value), self.scene.parent)
+            else:
+                node.set(name, value, self.scene.parent)
+        except Exception as error:  # a script's `property_changed` may raise anything
+            raise EngineError(explain(error)) from None
+        self._tuning[node, name] = before, stored_value(node, name)
 
-    def _finish_tuning(self) -> None:
+    def cancel_tuning(self) -> None:
+        for (node, name), (before, _) in list(self._tuning.items()):
+            self.attempt(self.tune, node, name, before)
+        self._tuning.clear()
+
+    def finish_tuning(self) -> None:
         tuning, self._tuning = self._tuning, {}
-        for (node, name), value in tuning.items():
+        for (node, name), (_, value) in tuning.items():
             self.attempt(self.live.keep, node, name, value)
 
     def undo(self) -> None:
-        self._finish_tuning()
+        self.finish_tuning()
         self.document.undo()
 
     def redo(self) -> None:
-        self._finish_tuning()
+        self.finish_tuning()
         self.document.redo()
 
     def save(self) -> None:
         if self.read_only:
             raise EngineError(f"a bundled scene is never changed; play a copy of {self.scene}")
-        self._finish_tuning()
+        self.finish_tuning()
         self.document.save()
         self.say(f"saved {self.scene}")
+
+    def save_as(self, path: Path) -> None:
+        self.finish_tuning()
+        self.document.save_as(path)
+        self.read_only = False
+        self.say(f"saved {self.scene}")
+
+    def keep_unsaved(self) -> None:
+        """For a run that ends without asking, as by Ctrl-C or a script's `quit`."""
+        if self.document.modified and not self.discarding:
+            folder = Path() if self.read_only else self.scene.parent
+            path = under_free_name(
+                folder / f"{self.scene.stem}-unsaved.yaml", self.document.save_copy
+            )
+            log.info("the unsaved edits are in %s", path)
 
     def toggle(self, flag: str) -> None:
         setattr(self, flag, not getattr(self, flag))

@@ -3,21 +3,35 @@
 import json
 import math
 import typing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from imgui_bundle import imgui
+from imgui_bundle import ImVec2, imgui
+from imgui_bundle import icons_fontawesome_6 as icons
 from pydantic_core import to_jsonable_python
 
-from engine.errors import redact
+from engine.errors import EngineError, redact
 from engine.files import ASSETS
+from engine.flow.animations import SpriteSheet
+from engine.preview import pickers
+from engine.preview.controls import icon_button, label, write
+from engine.preview.pickers import Nodes
+from engine.preview.theme import MUTED, TROUBLE
 from engine.tree.color import Color
 from engine.tree.properties import Property
 
 _LONGEST_SLIDER = 100_000
 _LARGEST_DRAGGED = 10**7  # Dear ImGui works in 32 bits
-_MOST_FILES = 200
+_MOST_ITEMS = 100
+_SHEET = {
+    "columns": Property(1, 1, 64),
+    "rows": Property(1, 1, 64),
+    "fps": Property(12.0, 0, 60),
+    "loop": Property(True),
+}
 _typing: dict[int, str] = {}
+_composing: dict[int, Any] = {}
 
 
 class Typed(str):
@@ -26,16 +40,37 @@ class Typed(str):
     __slots__ = ()
 
 
-def edit(prop: Property, value: Any, folder: Path) -> Any:
-    """Show a value, and return it as the user left it."""
-    imgui.set_next_item_width(-1)
-    parts = typing.get_args(prop.kind) if typing.get_origin(prop.kind) is tuple else ()
+def edit(
+    prop: Property, value: Any, folder: Path, nodes: Nodes | None = None, spare: float = 0
+) -> Any:
+    """Show a value, and return it as the user left it. `spare` is room to leave on the right."""
+    width = imgui.get_content_region_avail().x - spare
+    imgui.set_next_item_width(width)
+    shape, parts = typing.get_origin(prop.kind), typing.get_args(prop.kind)
     if prop.choices:
-        return _choice(value, prop.choices)
-    if prop.kind is Path and isinstance(value, Path | None):
-        return _file(value, folder, prop.optional)
-    if value is None:
+        return _choice(value, prop.choices | ({"none": None} if prop.optional else {}))
+    if prop.is_link:
+        return pickers.node(value, nodes)
+    if prop.kind is Path:
+        return _file(prop, value, folder, nodes)
+    if shape is list and parts:
+        return _list(prop, value, folder, nodes)
+    if shape is dict and parts:
+        return _mapping(prop, value, folder)
+    if prop.kind is str and _takes_files(prop):
+        return _text_or_file(prop, value, folder, width)
+    if _blank(prop) is None:
         return _text(value)
+    if not prop.optional:
+        return _plain(prop, value, width)
+    if value is None:
+        return _composed("none", _part(prop, prop.kind), folder, nodes, width)
+    value = _plain(prop, value, width - _beside())
+    return None if _button_beside(icons.ICON_FA_XMARK, "Set to none") else value
+
+
+def _plain(prop: Property, value: Any, width: float) -> Any:
+    imgui.set_next_item_width(width)
     if prop.kind is bool:
         return imgui.checkbox("##value", value)[1]
     if prop.kind is Color:
@@ -44,17 +79,46 @@ def edit(prop: Property, value: Any, folder: Path) -> Any:
         )
         return Color(*channels) if changed else value
     numbers = value if isinstance(value, tuple) else (value,)
-    if any(isinstance(n, int | float) and abs(n) > _LARGEST_DRAGGED for n in numbers):
+    if any(abs(number) > _LARGEST_DRAGGED for number in numbers):
         return _text(value)
-    if prop.kind in (int, float):
-        return _number(prop, value)
-    if 2 <= len(parts) <= 4 and set(parts) <= {int, float}:
-        return _numbers(prop, value)
-    return _text(value)
+    return _numbers(prop, value, width) if isinstance(value, tuple) else _number(prop, value)
+
+
+def _kinds_of_numbers(prop: Property) -> tuple[type, ...]:
+    """Of a short tuple, plain or named."""
+    named = isinstance(prop.kind, type) and hasattr(prop.kind, "_fields")
+    parts = typing.get_args(prop.kind) if typing.get_origin(prop.kind) is tuple else ()
+    parts = (float,) * len(prop.kind._fields) if named else parts
+    return parts if 2 <= len(parts) <= 4 and set(parts) <= {int, float} else ()
+
+
+def _blank(prop: Property) -> Any:
+    """A value to start from, for the kinds that `_plain` shows."""
+    if prop.kind is Color:
+        return Color.parse("white")
+    if prop.kind in (bool, int, float):
+        return prop.kind(_within(prop, 0))
+    return tuple(kind(_within(prop, 0)) for kind in _kinds_of_numbers(prop)) or None
+
+
+@cache
+def _part(prop: Property, kind: Any) -> Property:
+    """For one item of a property, within the same bounds."""
+    return Property(None, prop.min, prop.max, name=prop.name, declared=kind)
+
+
+def _beside() -> float:
+    return imgui.get_frame_height() + imgui.get_style().item_inner_spacing.x
+
+
+def _button_beside(icon: str, tip: str) -> bool:
+    imgui.same_line(0, imgui.get_style().item_inner_spacing.x)
+    return icon_button(icon, tip)
 
 
 def _choice(value: Any, options: dict[str, Any]) -> Any:
-    if imgui.begin_combo("##value", str(getattr(value, "value", value))):
+    shown = next((text for text, option in options.items() if option == value), "")
+    if imgui.begin_combo("##value", shown):
         for text, option in options.items():
             if imgui.selectable(text, option == value)[0]:
                 value = option
@@ -74,12 +138,12 @@ def _number(prop: Property, value: float) -> float:
     return _within(prop, round(slid, 4)) if changed else value
 
 
-def _drag(label: str, prop: Property, value: float, whole: bool) -> float:
+def _drag(name: str, prop: Property, value: float, whole: bool) -> float:
     speed = max(abs(value) * 0.005, 0.2 if whole else 0.01)
     if whole:
-        changed, count = imgui.drag_int(label, int(value), speed)
+        changed, count = imgui.drag_int(name, int(value), speed)
         return round(_within(prop, count)) if changed else value
-    changed, moved = imgui.drag_float(label, value, speed)
+    changed, moved = imgui.drag_float(name, value, speed, format="%.6g")
     return _within(prop, round(moved, 4)) if changed and math.isfinite(moved) else value
 
 
@@ -88,37 +152,113 @@ def _within(prop: Property, value: float) -> float:
     return value if prop.max is None else min(value, prop.max)
 
 
-def _numbers(prop: Property, values: tuple[float, ...]) -> tuple[float, ...]:
-    gap = imgui.get_style().item_inner_spacing.x
-    width = (imgui.get_content_region_avail().x - gap * (len(values) - 1)) / len(values)
-    edited = []
-    for number, (value, kind) in enumerate(zip(values, typing.get_args(prop.kind), strict=True)):
+def _numbers(prop: Property, values: tuple[float, ...], width: float) -> tuple[float, ...]:
+    gap, edited = imgui.get_style().item_inner_spacing.x, []
+    for number, (value, kind) in enumerate(zip(values, _kinds_of_numbers(prop), strict=True)):
         if number:
             imgui.same_line(0, gap)
-        imgui.set_next_item_width(width)
+        imgui.set_next_item_width((width - gap * (len(values) - 1)) / len(values))
         edited.append(_drag(f"##{number}", prop, value, kind is int))
     return tuple(edited)
 
 
-def _file(value: Path | None, folder: Path, optional: bool) -> Any:
-    """The files like this one, beside it and beside the scene, and a field for others."""
-    if not imgui.begin_combo("##value", value.name if value else "none"):
-        return value
+def _file(prop: Property, value: Any, folder: Path, nodes: Nodes | None) -> Any:
+    if not isinstance(value, SpriteSheet):
+        return pickers.file(prop, value, folder, nodes)
+    imgui.begin_group()
+    if (chosen := pickers.file(prop, value.file, folder, nodes)) == value.file:
+        fields = {}
+        for name, part in _SHEET.items():
+            imgui.push_id(name)
+            label(name, MUTED)
+            imgui.same_line(4 * imgui.get_font_size())
+            fields[name] = edit(part, getattr(value, name), folder)
+            imgui.pop_id()
+        chosen = value.model_copy(update=fields)
+    imgui.end_group()
+    return chosen
+
+
+@cache
+def _takes_files(prop: Property) -> bool:
+    """Text such as a source or a font, which may also be a file."""
+    try:
+        return Path(prop.validate("builtin.onnx", ASSETS)).is_absolute()
+    except (EngineError, TypeError):
+        return False
+
+
+def _text_or_file(prop: Property, value: str | None, folder: Path, width: float) -> Any:
+    imgui.set_next_item_width(width - _beside())
+    typed = _text(value)
+    if _button_beside(icons.ICON_FA_FOLDER_OPEN, "Choose a file"):
+        imgui.open_popup("files")
+    return pickers.file_popup("files", folder) or typed
+
+
+def _list(prop: Property, values: list[Any] | None, folder: Path, nodes: Nodes | None) -> Any:
+    [kind] = typing.get_args(prop.annotation if prop.is_texture else prop.kind)
+    part, edited = _part(prop, kind), list(values or ())
+    imgui.begin_group()
+    for index, value in enumerate((values or [])[:_MOST_ITEMS]):
+        imgui.push_id(index)
+        spare = _beside() * (1 + (len(edited) > 1))
+        imgui.set_next_item_width(-spare)
+        # Such numbers are ids, and a drag through them would spare each face on its way.
+        edited[index] = _text(value) if kind is int else edit(part, value, folder, nodes, spare)
+        if len(edited) > 1 and _button_beside(icons.ICON_FA_ARROW_UP, "Move up"):
+            edited[index - 1], edited[index] = edited[index], edited[index - 1]
+        removed = _button_beside(icons.ICON_FA_XMARK, "Remove")
+        imgui.pop_id()
+        if removed:
+            del edited[index]
+            break
+    width = imgui.get_content_region_avail().x
+    if (new := _composed(f"{icons.ICON_FA_PLUS}  Add", part, folder, nodes, width)) is not None:
+        edited.append(new)
+    imgui.end_group()
+    return values if edited == (values or []) else edited
+
+
+def _mapping(prop: Property, values: dict[Any, Any] | None, folder: Path) -> Any:
+    part, edited = _part(prop, typing.get_args(prop.kind)[1]), dict(values or {})
+    imgui.begin_group()
+    for key, value in list(edited.items())[:_MOST_ITEMS]:
+        imgui.push_id(str(key))
+        label(str(key), MUTED)
+        if _button_beside(icons.ICON_FA_XMARK, "Remove"):
+            del edited[key]
+        elif (new := edit(part, value, folder)) != value:
+            edited[key] = new
+        imgui.pop_id()
     imgui.set_next_item_width(-1)
-    entered, typed = imgui.input_text_with_hint(
-        "##path", "a path", "", imgui.InputTextFlags_.enter_returns_true
-    )
-    chosen: Any = Typed(typed) if entered else value
-    if optional and imgui.selectable("none", value is None)[0]:
-        chosen = None
-    pattern = f"*{value.suffix}" if value else "*.*"
-    for place in dict.fromkeys([folder.absolute(), value.parent if value else ASSETS, ASSETS]):
-        for file in sorted(place.glob(pattern))[:_MOST_FILES]:
-            if imgui.selectable(f"{file.name}##{place}", file == value)[0]:
-                chosen = file
-    if entered:
-        imgui.close_current_popup()
-    imgui.end_combo()
+    enter = imgui.InputTextFlags_.enter_returns_true
+    added, key = imgui.input_text_with_hint("##key", "Type a key to add", "", enter)
+    if added and key:
+        edited.setdefault(key, next(reversed(edited.values()), _blank(part) or ""))
+    imgui.end_group()
+    return values if edited == (values or {}) else edited
+
+
+def _composed(title: str, prop: Property, folder: Path, nodes: Nodes | None, width: float) -> Any:
+    """A button that asks for a new value. Nothing is tried on the scene until it is complete."""
+    key, chosen = imgui.get_id("new"), None
+    if imgui.button(f"{title}###new", ImVec2(width, 0)):
+        _composing[key] = _blank(prop)
+        imgui.open_popup("new")
+    if prop.kind is Path:
+        return pickers.file_popup("new", folder, prop, nodes)
+    imgui.set_next_window_size(ImVec2(18 * imgui.get_font_size(), 0))
+    if imgui.begin_popup("new"):
+        value = _composing[key] = edit(prop, _composing[key], folder, nodes)
+        try:
+            value = prop.validate(value, folder)
+            if imgui.button("OK", ImVec2(-1, 0)):
+                chosen = value
+                imgui.close_current_popup()
+        except EngineError as error:
+            write("" if value is None else str(error), TROUBLE)
+        imgui.end_popup()
     return chosen
 
 
@@ -127,7 +267,7 @@ def _text(value: Any) -> Any:
         text = value or ""
     else:
         text = json.dumps(to_jsonable_python(value), ensure_ascii=False).replace(f"{ASSETS}/", "")
-    shown, field = redact(text), imgui.get_id("##value")
+    shown, field = redact(text).encode(errors="replace").decode(), imgui.get_id("##value")
     changed, typed = imgui.input_text_with_hint(
         "##value", "none", shown, imgui.InputTextFlags_.auto_select_all
     )

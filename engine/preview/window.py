@@ -1,12 +1,17 @@
 """The preview window: it shows the picture, and turns its events into input and actions."""
 
-from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from engine.document.document import Document
 from engine.flow.picture import Box, fit
 from engine.gpu.context import context
 from engine.gpu.textures import Screen
+from engine.preview.actions import Action, editing_actions, playing_actions
+from engine.preview.editor import Editor
+from engine.preview.geometry import Array, mapped
 from engine.preview.session import Session
 from engine.run.clocks import WallClock
 from engine.run.run import Run
@@ -17,7 +22,6 @@ if TYPE_CHECKING:
     from engine.preview.overlay import Overlay
 
 _BACKDROP = (0.055, 0.055, 0.075, 1.0)
-_SEEK_SECONDS = 5
 _BUTTONS = {1: "left", 2: "middle", 4: "right"}
 _MODIFIERS = {1: "shift", 2: "ctrl", 4: "alt"}
 
@@ -31,32 +35,24 @@ class Preview:
         session = self.session = Session(run, clock, document)
         self._overlay: Overlay | None = None
         self._place: Box = (0, 0, 1, 1)
-        self.actions: dict[str, tuple[str, Callable[[], object]]] = {
-            "tab": ("Inspector", lambda: session.toggle("inspecting")),
-            "ctrl+s": ("Save the scene", session.save),
-            "ctrl+z": ("Undo", session.undo),
-            "ctrl+shift+z": ("Redo", session.redo),
-            "space": ("Pause", session.toggle_pause),
-            "period": ("Step one frame", clock.step_once),
-            "left": ("Back 5 seconds", lambda: session.seek(session.position - _SEEK_SECONDS)),
-            "right": ("On 5 seconds", lambda: session.seek(session.position + _SEEK_SECONDS)),
-            "s": ("Screenshot", session.screenshot),
-            "r": ("Record", session.toggle_recording),
-            "m": ("Mirror the window", lambda: session.toggle("mirrored")),
-            "f": ("Full screen", lambda: self._window.set_fullscreen(not self._window.fullscreen)),
-            "h": ("This help", lambda: session.toggle("helping")),
-            "escape": ("Quit", self._escape),
+        self.editor = Editor(session)
+        self._editing = editing_actions(self.editor)
+        self.actions = playing_actions(self.editor) | {
+            "f": Action("Full screen", self._toggle_full_screen),
+            "escape": Action("Quit", self._escape),
         }
+        self._named: Path | None = None
 
     def __enter__(self) -> Self:
         self._window.push_handlers(self)
-        self._window.set_caption(f"{self._window.caption}  (Tab: inspector, H: help)")
+        self._name_window()
         self._window.set_vsync(False)  # the clock sets the pace; waiting twice would add delay
         self._window.set_visible(True)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._window.remove_handlers(self)
+        self.session.attempt(self.session.keep_unsaved)
         self.session.close()
         if self._overlay:
             self._overlay.close()
@@ -65,14 +61,21 @@ class Preview:
         self._draw()
         self._window.dispatch_events()
         self.session.after_frame(new)
+        self._name_window()
+
+    def _name_window(self) -> None:
+        if (scene := self.session.scene) != self._named:
+            self._named = scene
+            self._window.set_caption(f"{scene.name} - Facestage  (Tab: editor, H: help)")
 
     def _draw(self) -> None:
         session, picture = self.session, self._tree.picture
-        overlaid = session.inspecting or session.helping or session.message or session.problems
-        if (overlaid or session.recording) and self._overlay is None:
+        noticed = session.helping or session.message or session.problems or session.recording
+        overlaid = bool(session.inspecting or self.editor.dialog or noticed)
+        if overlaid and self._overlay is None:
             from engine.preview.overlay import Overlay
 
-            self._overlay = Overlay(self._window, session, self.actions)
+            self._overlay = Overlay(self._window, self.editor, self.actions, self._editing)
         width, height = self._screen.size
         room = self._overlay.room(width, height) if self._overlay else (0, 0, width, height)
         shape = (picture.size[0] * float(picture.frame.pixel_aspect), picture.size[1])
@@ -83,27 +86,49 @@ class Preview:
             flipped = (self._place[0], height - top, self._place[2], height - bottom)
             picture.draw_into(self._screen, flipped, opaque=True)
         if self._overlay:
-            self._overlay.draw(bool(overlaid or session.recording))
+            self._overlay.draw(overlaid, self.view)
         self._window.flip()
+
+    def _toggle_full_screen(self) -> None:
+        self._window.set_fullscreen(not self._window.fullscreen)
 
     def _escape(self) -> None:
         if self.session.helping:
             self.session.helping = False
+        elif self.editor.selected:
+            self.editor.select(None)
         elif self._window.fullscreen:
             self._window.set_fullscreen(False)
         else:
-            self._tree.quit()
+            self.editor.quit()
+
+    @property
+    def view(self) -> Array:
+        """The matrix from the picture's pixels to the window's, which count from the top left."""
+        place = np.reshape(self._place, (2, 2)) * self._window.width / self._screen.size[0]
+        shown = np.reshape(self._tree.picture.shown_box(), (2, 2))
+        wide, tall = zoom = (place[1] - place[0]) / (shown[1] - shown[0])
+        x, y = place[0] - zoom * shown[0]
+        return np.array([[wide or 1, 0, x], [0, tall or 1, y], [0, 0, 1]])
 
     def _to_picture(self, x: float, y: float) -> tuple[float, float]:
         """From pyglet's window coordinates, which count from the bottom left."""
-        (width, height), (left, top, right, bottom) = self._screen.size, self._place
-        across = (x * width / self._window.width - left) / ((right - left) or 1)
-        down = (height - y * height / self._window.height - top) / ((bottom - top) or 1)
-        x1, y1, x2, y2 = self._tree.picture.shown_box()
-        return x1 + across * (x2 - x1), y1 + down * (y2 - y1)
+        across, down = mapped(np.linalg.inv(self.view), (x, self._window.height - y)).tolist()
+        return across, down
+
+    @property
+    def _busy(self) -> bool:
+        editor = self.editor
+        renaming = editor.renaming and self.session.inspecting
+        return bool(editor.dialog or renaming or (self._overlay and self._overlay.busy))
+
+    def _over_panel(self, x: float, y: float) -> bool:
+        return bool(self._overlay and self._overlay.covers(x, y))
 
     def _mouse(self, kind: EventKind, x: float, y: float, **fields: Any) -> None:
-        if kind == "mouse_up" or not (self._overlay and self._overlay.has_mouse):
+        # A click that just misses a handle must not reach a tracker, which would spare a face.
+        selects = kind == "mouse_down" and self.session.inspecting and not self.editor.interacting
+        if kind == "mouse_up" or not (selects or self._busy or self._over_panel(x, y)):
             self._tree.send_input(InputEvent(kind, self._to_picture(x, y), **fields))
 
     def _key_event(self, kind: EventKind, symbol: int, modifiers: int) -> InputEvent:
@@ -117,15 +142,13 @@ class Preview:
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
         event = self._key_event("key_down", symbol, modifiers)
+        actions = self.actions | (self._editing if self.session.inspecting else {})
         chord = "ctrl+" * ("ctrl" in event.modifiers) + event.key
-        if (
-            "shift" in event.modifiers
-            and (shifted := chord.replace("+", "+shift+")) in self.actions
-        ):
+        if "shift" in event.modifiers and (shifted := chord.replace("+", "+shift+")) in actions:
             chord = shifted
-        typing = self._overlay and self._overlay.has_keyboard and chord != "ctrl+s"
-        if not typing and not self._tree.send_input(event) and chord in self.actions:
-            self.session.attempt(self.actions[chord][1])
+        typing = self._busy and (chord != "ctrl+s" or self.editor.dialog)
+        if not typing and not self._tree.send_input(event) and chord in actions:
+            self.session.attempt(actions[chord].run)
         return True
 
     def on_key_release(self, symbol: int, modifiers: int) -> None:
@@ -157,10 +180,11 @@ class Preview:
         self._tree.keys.clear()  # their releases go to another window
 
     def on_file_drop(self, x: float, y: float, paths: list[str]) -> None:
-        self.session.attempt(self.session.play_file, paths[0])
+        point = None if self._over_panel(x, y) else self._to_picture(x, y)
+        self.session.attempt(self.editor.drop, [*map(Path, paths)], point)
 
     def on_close(self) -> bool:
-        self._tree.quit()
+        self.editor.quit()
         return True
 
 
