@@ -138,7 +138,7 @@ class ProbedWindow(Window):
         self.do("type", "--delay", 0, text)
 
     def find(self, name, across=0.5, down=0.5):
-        """A point in the first widget whose ids and label end in `name`."""
+        """A point in the first widget whose kind, ids and label end in `name`."""
 
         def boxes():
             found = self.state["boxes"].items()

@@ -1,6 +1,7 @@
 """`engine`, which after each frame also writes where its widgets are, for tests to click on."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 from imgui_bundle import imgui
@@ -24,9 +25,9 @@ def after(owner, name, note):
     setattr(owner, name, wrapper)
 
 
-def note_widget(label, *_):
+def note_widget(kind, label, *_):
     if imgui.is_item_visible():
-        name = "/".join([*ids, label.rpartition("##")[2]])
+        name = "/".join([kind, *ids, label.rpartition("##")[2]])
         boxes.setdefault(name, [*imgui.get_item_rect_min(), *imgui.get_item_rect_max()])
 
 
@@ -50,7 +51,7 @@ def note_frame(preview, *_):
 
 if __name__ == "__main__":
     for widget in WIDGETS:
-        after(imgui, widget, note_widget)
+        after(imgui, widget, partial(note_widget, widget))
     after(imgui, "push_id", lambda name: ids.append(str(name)))
     after(imgui, "pop_id", ids.pop)
     after(Preview, "__call__", note_frame)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from desktop import Window, until
+from desktop import ProbedWindow, Window, until
 from helpers import decoded, engine, exact_rgb, make_video, rgb, write
 
 MESA = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
@@ -69,17 +69,10 @@ def test_the_picture_keeps_its_aspect_and_input_is_in_its_pixels(display, folder
 
 
 def test_drag_a_slider_save_then_break_a_shader_and_mend_it(display, folder):
-    with Window(display, folder, "scene.yaml") as window:
+    with ProbedWindow(display, folder, "scene.yaml") as window:
         window.wait_for(700, 360, (0, 0, 0))
-        window.slowly("key Tab")
-        window.wait_for(5, 700, (25, 24, 36))
-        window.slowly(
-            "mousemove 150 386",
-            "mousedown 1",
-            "mousemove 250 386",
-            "mousemove 355 386",
-            "mouseup 1",
-        )
+        window.keys("Tab")
+        window.drag(window.find("red/value", 0.1), window.find("red/value", 1.05))
         window.wait_for(1000, 360, (255, 0, 0))
         window.slowly("key ctrl+z")  # the whole drag is one step
         window.wait_for(1000, 360, (0, 0, 0))
@@ -91,12 +84,14 @@ def test_drag_a_slider_save_then_break_a_shader_and_mend_it(display, folder):
         write(folder / "paint.frag", SHADER.replace("0.0, float", "nope, float"))
         until(lambda: "paint.frag:3:" in window.log)
         until(
-            lambda: (np.asarray(window.grab())[20:60, 380:900] == (255, 133, 145)).all(axis=2).any()
+            lambda: (
+                (np.asarray(window.grab())[60:110, 380:900] == (255, 133, 145)).all(axis=2).any()
+            )
         )
         assert window.shows(1000, 360, (255, 0, 0))
         write(folder / "paint.frag", SHADER.replace("0.0, float", "1.0, float"))
         window.wait_for(1000, 360, (255, 255, 0))
-        window.click(328, 173)  # the node's switch
+        window.press((window.find("Switch")[0], window.find("Paint")[1]))
         window.wait_for(1000, 360, (0, 0, 0))
     assert window.process.returncode == 0
     expected = np.repeat([[(255, 0, 255), (255, 0, 0)]], 100, axis=1).repeat(200, axis=0)
@@ -106,12 +101,12 @@ def test_drag_a_slider_save_then_break_a_shader_and_mend_it(display, folder):
 
 def test_pause_step_seek_help_and_full_screen(display, plain, tmp_path):
     frames = [np.full((36, 64, 3), 20 * (n // 25), np.uint8) for n in range(250)]
-    with Window(
+    with ProbedWindow(
         display, tmp_path, plain, "--source", make_video(tmp_path / "v.mp4", frames)
     ) as window:
         window.slowly("key space", "key Tab")
         window.wait_for(5, 700, (25, 24, 36))
-        window.click(1262, 694)
+        window.press(window.find("seek", 0.995))
         window.wait_for(800, 200, (180, 180, 180))
         window.slowly("key Left", "key Tab")
         window.wait_for(5, 700, (80, 80, 80))

@@ -9,7 +9,16 @@ from typing import Any
 
 from engine.destination import Destination
 from engine.document.draft import Draft, to_plain
-from engine.document.loader import NodeId, PropertyId, Scene, SceneLoader, Sources, id_of, origin_of
+from engine.document.loader import (
+    NodeId,
+    PropertyId,
+    Scene,
+    SceneLoader,
+    Sources,
+    id_of,
+    origin_of,
+    without_collecting,
+)
 from engine.document.relocation import relocated
 from engine.document.scene_file import ids_for
 from engine.document.yaml_text import Item
@@ -207,12 +216,14 @@ class Document:
         for step in self._done:
             step.edit = None
 
+    @without_collecting()
     def _edit(self, edit: Callable[[Draft], Draft], changed: PropertyId | None = None) -> None:
         old = self._draft
         draft = edit(old).after(old)
         if (draft.file.text, draft.file.ids, draft.given) != (self.text, old.file.ids, old.given):
             self._take(draft, _Step(_unloaded(draft), edit, changed))
 
+    @without_collecting()
     def _return_to(self, step: _Step, changed: PropertyId | None) -> None:
         draft = replace(step.draft, sources=self._draft.sources)
         if draft.file.path != self.path:

@@ -24,7 +24,7 @@ from engine.document.loader import (
     origin_of,
 )
 from engine.document.scene_file import SceneFile
-from engine.document.yaml_text import Item, Keys
+from engine.document.yaml_text import Item
 from engine.errors import EngineError
 from engine.files import ASSETS
 from engine.flow.animations import SpriteSheet
@@ -113,7 +113,7 @@ class Draft:
         return self._relinked(self.file.without(own).with_child(parent[0], index, item, ids))
 
     def rename(self, node: NodeId, name: str) -> "Draft":
-        return self._relinked(self._named(self.file, self.file.places[self._own(node)], node, name))
+        return self._relinked(self._named(self.file, self._own(node), node, name))
 
     def duplicate(self, node: NodeId, name: str, ids: Mapping[int, int]) -> "Draft":
         """`ids` has a new id for this node's and for each below it."""
@@ -124,7 +124,7 @@ class Draft:
             raise EngineError(f"{self.node(node).path} has changed since it was duplicated")
         copies = tuple(ids[each] for each in originals)
         file = self.file.with_child(parent[0], keys[-1] + 1, self.file.item(keys), copies)
-        return self._relinked(self._named(file, file.places[copies[0]], node, name), ids)
+        return self._relinked(self._named(file, copies[0], node, name), ids)
 
     def attach(self, node: NodeId, script: Path, kind: str) -> "Draft":
         """Make the node one of the class `kind` in a script. It keeps its name and its values."""
@@ -137,9 +137,10 @@ class Draft:
             file = file.with_value(own, (key,), value)
         return self._relinked(file)
 
-    def _named(self, file: SceneFile, keys: Keys, node: NodeId, name: str) -> SceneFile:
-        """Name the entry at `keys`, which is that of `node` or a copy of it."""
-        holder, file = self._as_written.node(node), file.put((*keys, "name"), name)
+    def _named(self, file: SceneFile, entry: int, node: NodeId, name: str) -> SceneFile:
+        """Name an entry, which is that of `node` or a copy of it."""
+        holder, file = self._as_written.node(node), file.with_value(entry, ("name",), name)
+        keys = file.places[entry]
         inner = {each.name for each in holder.walk() if each is not holder}
         # An override's key may start with the old name, or now be ambiguous with the new one.
         for target in filter(origin_of, holder.walk()):

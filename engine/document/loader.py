@@ -145,7 +145,7 @@ def load_scene(scene: str | Path, settings: Mapping[str, Any] | None = None) -> 
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
+def without_collecting() -> Iterator[None]:
     """Loading makes many objects and no garbage. Scanning them doubled a large scene's time."""
     collecting = gc.isenabled()
     gc.disable()
@@ -165,7 +165,7 @@ class SceneLoader:
         self._settings: dict[Node, dict[str, Setting]] = {}
         self._unknown: set[Node] = set()
 
-    @_without_collecting()
+    @without_collecting()
     def load(self, path: Path, settings: Mapping[str, Any]) -> Scene:
         """Mistakes in the scene's shape are raised; bad values alone are left in `faults`."""
         root = self._scene(path, (), (), 0)

@@ -13,7 +13,7 @@ from engine.preview.profile import Profile
 from engine.preview.theme import ACCENT, MUTED
 
 _NODE_TOOLS = {
-    "ctrl+a": icons.ICON_FA_PLUS,
+    "ctrl+a": icons.ICON_FA_CIRCLE_PLUS,
     "ctrl+n": icons.ICON_FA_SCROLL,
     "ctrl+shift+n": icons.ICON_FA_WAND_MAGIC_SPARKLES,
     "ctrl+d": icons.ICON_FA_CLONE,
@@ -56,20 +56,24 @@ class Bars:
                 editor.interacting = interacting
             tooltip("Clicks go to the scene  (I)" if interacting else "Clicks select 2D nodes  (I)")
             imgui.same_line()
-        times, backend = (
-            np.array(self._profile.frame_times, np.float32),
-            ", ".join(backends_in_use()),
-        )
-        speed = f"{np.median(times):.1f} ms a frame, {imgui.get_io().framerate:.0f} fps"
+        self._speed()
+
+    def _speed(self) -> None:
+        times, unit = np.array(self._profile.frame_times, np.float32), imgui.get_font_size()
+        backend = ", ".join(backends_in_use())
         device = f"{backend} on {context().renderer}" if backend else context().renderer
-        room, plot = imgui.get_content_region_avail().x, 13 * unit
-        if room > (wide := imgui.calc_text_size(device).x + plot + unit):
-            imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() + room - wide)
-            label(device, MUTED)
-            imgui.same_line(0, unit)
-        else:
-            imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() + max(room - plot, 0))
-        imgui.plot_lines("##times", times, 0, speed, 0, 4 * float(times.max()), ImVec2(plot, 0))
+        speed = f"{np.median(times):.1f} ms a frame, {imgui.get_io().framerate:.0f} fps"
+        plot = 6 * unit
+        room = imgui.get_content_region_avail().x - plot - unit
+        fits = imgui.calc_text_size(both := f"{device}      {speed}").x < room
+        text = both if fits else speed
+        imgui.set_cursor_pos_x(
+            imgui.get_cursor_pos_x() + max(room - imgui.calc_text_size(text).x, 0)
+        )
+        label(text, MUTED)
+        tooltip(device)
+        imgui.same_line(0, unit)
+        imgui.plot_lines("##times", times, 0, "", 0, 1.5 * float(times.max()), ImVec2(plot, 0))
 
     def transport(self) -> None:
         session, feed = self._session, self._session.run.feed

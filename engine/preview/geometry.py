@@ -55,7 +55,8 @@ class Pose:
     def own(self) -> Array:
         """Its turn and scale, apart from its ancestors'."""
         cos, sin = math.cos(math.radians(self.rotation)), math.sin(math.radians(self.rotation))
-        return np.array([[cos, -sin], [sin, cos]]) @ np.diag(self.scale)
+        wide, tall = self.scale
+        return np.array([[cos * wide, -sin * tall], [sin * wide, cos * tall]])
 
     def _in_parent(self, step: Array) -> Array:
         return self.own @ np.linalg.solve(self.matrix[:2, :2], step)

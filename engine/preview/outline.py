@@ -52,7 +52,7 @@ class Outline:
         if imgui.begin_table("tree", 4, imgui.TableFlags_.scroll_y):
             fixed = imgui.TableColumnFlags_.width_fixed
             imgui.table_setup_column("", imgui.TableColumnFlags_.width_stretch)
-            for width in (2.2, 2.2, 1.5):
+            for width in (2.3, 2.3, 1.5):
                 imgui.table_setup_column("", fixed, width * unit)
             imgui.table_setup_scroll_freeze(0, 1)
             for title in ("Node", "CPU", "GPU", "On"):
@@ -126,7 +126,10 @@ class Outline:
             label(node.name, TROUBLE if node in self._tree.errors else usual)
         for milliseconds in self._profile.times(node) or (None, None):
             imgui.table_next_column()
-            label("" if milliseconds is None else f"{milliseconds:.2f}", MUTED)
+            label(
+                "" if milliseconds is None else f"{milliseconds:.{2 if milliseconds < 10 else 0}f}",
+                MUTED,
+            )
         imgui.table_next_column()
         if icon_button(icons.ICON_FA_EYE if node.enabled else icons.ICON_FA_EYE_SLASH, "Switch"):
             self._session.attempt(self._session.tune, node, "enabled", not node.enabled)

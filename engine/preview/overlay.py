@@ -7,6 +7,7 @@ from imgui_bundle import ImVec2, imgui
 from imgui_bundle.python_backends.pyglet_backend import create_renderer
 
 from engine.flow.picture import Box
+from engine.gpu.textures import Screen
 from engine.preview.actions import Actions
 from engine.preview.bars import Bars
 from engine.preview.controls import panel
@@ -85,7 +86,7 @@ class Overlay:
         """`view` is the matrix from the picture's pixels to the window's."""
         session = self._session
         self._listen(session.inspecting or bool(self._editor.dialog))
-        session.tree.measure = self._profile.end_frame() if session.inspecting else None
+        session.tree.measure = self._profile.measure if session.inspecting else None
         if not visible:
             return
         now = time.monotonic()
@@ -103,6 +104,7 @@ class Overlay:
         self._busy = session.dragging or self._io.want_text_input
         self._busy |= imgui.is_popup_open("", any_popup)
         imgui.render()
+        Screen(self._window).bind_as_target()  # a node that an edit started may have bound another
         self._renderer.render(imgui.get_draw_data())
 
     def _listen(self, wanted: bool) -> None:
@@ -118,6 +120,7 @@ class Overlay:
 
     def _panels(self, view: Array) -> None:
         (width, height), (left, top, right, bottom) = self._window.size, self._room()
+        self._profile.end_frame()
         with panel("left", (0, 0), (0, 0), (left, height)):
             self._bars.node_tools()
             if right < width:

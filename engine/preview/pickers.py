@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from imgui_bundle import ImVec2, imgui
 from imgui_bundle import icons_fontawesome_6 as icons
 
-from engine.files import ASSETS
+from engine.files import ASSETS, SCENES
 from engine.flow.animations import SpriteSheet
 from engine.media.kinds import picture_format, video_format
 from engine.preview.controls import printable, row, search_field, write
@@ -140,7 +140,7 @@ def _begin_combo(shown: str) -> bool:
 def _browse(start: Path, prop: Property | None, nodes: Nodes | None) -> Path | str | None:
     texture = bool(prop and prop.is_texture)
     if imgui.is_window_appearing():
-        _Open.search, _Open.folder = "", Folder(start.resolve())
+        _Open.search, _Open.folder = "", Folder(Path.cwd() if start == SCENES else start.resolve())
         if texture:
             _Open.folder.wanted = lambda file: picture_format(file) or video_format(file)
     folder = _Open.folder

@@ -56,7 +56,8 @@ class Session:
         for error in set(self.tree.errors.values()) - self._logged:
             log.error("%s", error)
         self._logged = set(self.tree.errors.values())
-        if (saved := self.reloader.poll()) and not self.reloader.problems and not self.message:
+        saved = [] if self._tuning else self.reloader.poll()  # it would make a drag stutter
+        if saved and not self.reloader.problems and not self.message:
             self.say(f"reloaded {', '.join(path.name for path in saved)}")
 
     def _record(self, new: bool) -> None:

@@ -29,7 +29,7 @@ _PALETTE = {
     "#08081099": ["modal_window_dim_bg"],
     "#00000000": ["child_bg", "scrollbar_bg", "table_header_bg", "border_shadow"],
     "#2a283c": ["frame_bg", "button", "separator", "border", "table_border_light"],
-    "#38354f": ["frame_bg_hovered", "button_hovered", "header_hovered", "scrollbar_grab"],
+    "#38354f": ["frame_bg_hovered", "button_hovered", "scrollbar_grab"],
     "#463f75": ["frame_bg_active", "button_active", "header", "header_active"],
     "#f2b93b": [
         "check_mark",
@@ -38,6 +38,7 @@ _PALETTE = {
         "slider_grab_active",
         "drag_drop_target",
     ],
+    "#8b7cf055": ["header_hovered"],
     "#8b7cf0": ["slider_grab"],
 }
 
