@@ -134,8 +134,9 @@ class ProbedWindow(Window):
         for chord in chords:
             self.do("key", "--delay", 0, chord)
 
-    def type(self, text):
-        self.do("type", "--delay", 0, text)
+    def enter(self, text):
+        self.xdo("type", "--delay", 0, text)
+        self.keys("Return")
 
     def find(self, name, across=0.5, down=0.5):
         """A point in the first widget whose kind, ids and label end in `name`."""

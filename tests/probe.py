@@ -14,7 +14,7 @@ WIDGETS += ["slider_float", "drag_float", "input_text_with_hint", "tree_node_ex"
 boxes, ids, counts = {}, [], {"frame": 0, "calm": 0}
 
 
-def after(owner, name, note):
+def after(owner, name, note, patch=setattr):
     original = getattr(owner, name)
 
     def wrapper(*arguments, **named):
@@ -22,7 +22,7 @@ def after(owner, name, note):
         note(*arguments)
         return result
 
-    setattr(owner, name, wrapper)
+    patch(owner, name, wrapper)
 
 
 def note_widget(kind, label, *_):
@@ -49,10 +49,14 @@ def note_frame(preview, *_):
     boxes.clear()
 
 
-if __name__ == "__main__":
+def watch_widgets(patch=setattr):
     for widget in WIDGETS:
-        after(imgui, widget, partial(note_widget, widget))
-    after(imgui, "push_id", lambda name: ids.append(str(name)))
-    after(imgui, "pop_id", ids.pop)
+        after(imgui, widget, partial(note_widget, widget), patch)
+    after(imgui, "push_id", lambda name: ids.append(str(name)), patch)
+    after(imgui, "pop_id", ids.pop, patch)
+
+
+if __name__ == "__main__":
+    watch_widgets()
     after(Preview, "__call__", note_frame)
     main()

@@ -374,3 +374,31 @@ def test_like_nodes_are_never_mixed_up(edit):
     document.move(first, root)
     document.remove(second)
     assert tree.root.children == (nodes[2], nodes[0])
+
+
+def test_a_value_is_set_and_undone_without_loading_the_other_nodes(edit):
+    document, tree = edit(LAYOUTS[0])
+    known, other = ids(document), document.scene.nodes[ids(document)["E"]]
+    for name in "RBC":
+        document.set(known[name], "speed", 9)
+    document.undo()
+    assert document.scene.nodes[known["E"]] is other
+    assert [tree.root.get_node(f"%{name}").speed for name in "RBC"] == [9, 9, 1]
+
+
+def test_a_copy_has_the_comments_and_its_paths_name_its_own_nodes(edit):
+    document, tree = edit(
+        LINKED
+        + "    # about G\n    - name: G\n      children:\n"
+        + '        - {name: X, script: dial.py, target: "%Y"}\n'
+        + "        - {name: Y, script: dial.py, target: /R/A}\n"
+    )
+    document.duplicate(ids(document)["G"], "H")
+    document.duplicate(ids(document)["One"], "Two")
+    document.save()
+    for root in (tree.root, Document(document.path).first_root):
+        assert [node.name for node in root.children] == ["One", "Two", "A", "B", "C", "G", "H"]
+        targets = [root.get_node(path).target.path for path in ("G/X", "H/X", "H/Y", "Two/Arm")]
+        assert targets == ["/R/G/Y", "/R/H/Y", "/R/A", "/R/Two/Hub"]
+        assert root.get_node("Two/Arm").speed == 5
+    assert document.text.count("# about G") == 2

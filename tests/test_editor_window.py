@@ -33,19 +33,20 @@ def test_build_a_scene_from_nothing_undo_and_redo_it_all_save_and_play(display, 
             texts.append(window.state["text"])
             return children(window)
 
+        window.do("windowsize", window.id, 1000, 600)  # a pixel here is two of the picture's
         window.keys("Tab", "ctrl+a")
-        window.type("spri\n")
+        window.enter("spri")
         assert edited() == [{"name": "Sprite", "type": "SpriteNode", "position": [640, 360]}]
         window.wait_for(*map(round, window.in_picture(660, 380)), (255, 255, 255))
         window.keys("F2")
-        window.type("Leaf\n")
+        window.enter("Leaf")
         assert edited()[0]["name"] == "Leaf"
         window.press("texture/value")
         window.press("leaf.png")
         assert edited()[0]["texture"] == "leaf.png"
 
         window.drag(window.in_picture(600, 340), window.in_picture(260, 280))
-        assert edited()[0]["position"] == pytest.approx((300, 300), abs=3)
+        assert edited()[0]["position"] == pytest.approx((300, 300), abs=4)
         window.drag(grip(window, "scale", (1, 1)), window.in_picture(500, 400))
         assert edited()[0]["scale"] == pytest.approx((2, 2), abs=0.06)
         window.drag(grip(window, "rotation"), window.in_picture(700, 300))
@@ -54,13 +55,13 @@ def test_build_a_scene_from_nothing_undo_and_redo_it_all_save_and_play(display, 
         window.keys("ctrl+d")
         assert [child["name"] for child in edited()] == ["Leaf", "Leaf2"]
         window.drag(window.in_picture(330, 330), window.in_picture(930, 330))
-        assert edited()[1]["position"] == pytest.approx((900, 300), abs=5)
+        assert edited()[1]["position"] == pytest.approx((900, 300), abs=7)
         window.drag(window.find("opacity/value", 0.9), window.find("opacity/value"))
         assert edited()[1]["opacity"] == pytest.approx(0.5, abs=0.02)
         window.drag(window.find("Leaf2"), window.find("Leaf", down=0))
         assert [child["name"] for child in edited()] == ["Leaf2", "Leaf"]
         window.drag(window.find("Leaf2"), window.find("Leaf"))
-        assert edited()[0]["children"][0]["position"] == pytest.approx((0, -300), abs=6)
+        assert edited()[0]["children"][0]["position"] == pytest.approx((0, -300), abs=12)
 
         window.press(window.in_picture(300, 420))
         assert window.state["selected"] == "Leaf"
@@ -98,9 +99,11 @@ def test_a_bundled_scene_is_saved_elsewhere_and_no_click_shows_a_face(display, t
     picture[37:53, 72:88] = (255, 0, 0)
     Image.fromarray(picture).save(tmp_path / "face.png")
     taken, bundled = write(tmp_path / "taken.yaml", "mine"), (SCENES / "anonymize.yaml").read_text()
-    given = [f"Detector.model={spotter}", "Detector.thorough=false", "Mask.mode=solid"]
+    given = [f"Detector.model={spotter}", "Detector.thorough=false", "Detector.overlap=0"]
+    given.append("Mask.mode=solid")
     arguments = ["--source", "face.png", *(f"--set={each}" for each in given)]
     with ProbedWindow(display, tmp_path, "anonymize", *arguments) as window:
+        window.do("windowsize", window.id, 700, 720)
         window.keys("Tab")
         face = [*map(round, window.in_picture(80, 45))]
         window.press(face)
@@ -114,14 +117,15 @@ def test_a_bundled_scene_is_saved_elsewhere_and_no_click_shows_a_face(display, t
         window.press(face)
         window.wait_for(*face, (255, 0, 0))
         window.keys("F2")
-        window.type("Veil\n")
+        window.enter("Veil")
         window.keys("Escape", "Escape")
         window.press("Cancel")
         window.keys("Escape", "Return")
-        window.type("taken\n")
+        window.enter("taken")
         assert [name for name in window.state["boxes"] if "taken.yaml exists" in name]
         window.press("search")
-        window.xdo("type", "shows/mine\n")
+        window.xdo("type", "shows/mine")
+        window.xdo("key", "Return")
         assert window.process.wait(30) == 0
     assert (tmp_path / "shows/mine.yaml").read_text() == bundled.replace("e: Mask", "e: Veil")
     assert (taken.read_text(), (SCENES / "anonymize.yaml").read_text()) == ("mine", bundled)

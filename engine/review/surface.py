@@ -11,7 +11,7 @@ from engine import interrupts
 from engine.flow.picture import Picture, fit
 from engine.gpu.context import context
 from engine.gpu.textures import Screen
-from engine.preview.inspector import write
+from engine.preview.controls import write
 from engine.preview.theme import MUTED, apply_theme
 from engine.review import drawing
 from engine.review.drawing import em

@@ -8,7 +8,7 @@ from imgui_bundle import ImVec2, imgui
 
 from engine.media.frame import Frame
 from engine.media.times import clock
-from engine.preview.inspector import write
+from engine.preview.controls import write
 from engine.preview.theme import ACCENT, MUTED, TROUBLE
 from engine.review import drawing
 from engine.review.drawing import em, panel
