@@ -294,17 +294,21 @@ def test_lists_files_and_node_paths_have_widgets(open_editor, panel_of, tmp_path
     )
     panel = panel_of(editor)
     panel.click("textures/new", "/art", "/dot.png", "textures/1/Move up")
-    panel.click("textures/new", "/Scene/v1.0", "textures/1/Remove")
+    panel.click("textures/new")
+    panel.enter("v1")
+    panel.click("textures/1/Remove")
     panel.click("textures/0/value", "Cut into a sprite sheet", "0/loop/value")
     panel.click("Wiring", "picture_from/value")
     panel.enter("v1")
     hat = editor.written()["children"][0]
-    assert hat["textures"] == [{"file": "art/dot.png", "loop": False}, "../v1.0/."]
-    assert editor.node("Hat").node_state.links["picture_from"] == hat["picture_from"] == "../v1.0/."
+    assert hat["textures"] == [{"file": "art/dot.png", "loop": False}, "%v1.0"]
+    assert editor.node("Hat").node_state.links["picture_from"] == hat["picture_from"] == "%v1.0"
+    editor.rename(editor.node("v1.0"), "Zone")
+    assert editor.written()["children"][0]["textures"][1] == "%Zone"
     panel.click("textures/Back to the default")
     assert editor.node("Hat").textures == [ASSETS / "sunglasses.png"]
 
-    editor.select(editor.node("v1.0"))
+    editor.select(editor.node("Zone"))
     panel.click("keyframes/key")
     panel.enter("0:02")
     assert list(editor.written()["children"][1]["keyframes"]) == ["0:02"]

@@ -123,7 +123,6 @@ def test_a_bundled_scene_is_saved_elsewhere_and_no_click_shows_a_face(display, t
         window.keys("Escape", "Return")
         window.enter("taken")
         assert [name for name in window.state["boxes"] if "taken.yaml exists" in name]
-        window.press("search")
         window.xdo("type", "shows/mine")
         window.xdo("key", "Return")
         assert window.process.wait(30) == 0

@@ -414,8 +414,11 @@ def test_a_tracker_that_is_put_back_gives_a_spared_id_to_no_one_else(tmp_path):
         Session(run, WallClock(False), document)
         assert "red" in showing(run.tree.process(FACES).image)
         scene_with(tmp_path, scenes[1])
+        running = run.tree.root.get_node("%FaceMaskNode")
+        running.enabled = False
         document.reload()
         document.undo()
+        running.enabled = True
         image = run.tree.process(with_marks(SIZE, red=(44, 44))).image
         assert (image.any(), showing(image)) == (True, set())
 

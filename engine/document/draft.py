@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +30,7 @@ from engine.files import ASSETS
 from engine.flow.animations import SpriteSheet
 from engine.tree.color import Color
 from engine.tree.node import SCENE_KEYS, Node
+from engine.tree.paths import follow
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,16 +164,15 @@ class Draft:
         originals = {copy: original for original, copy in copies.items()}
         for identity, node in nodes.items():
             old = before.get(_swapped(identity, originals))
-            for name, path in old.node_state.links.items() if old else ():
-                if (target := id_of(getattr(old, name))) is None:
-                    continue
-                if identity not in before:
-                    target = _swapped(target, copies)
-                if target not in nodes:
-                    raise EngineError(f"{node.path} needs {before[target].path} as its {name}")
-                if getattr(node, name) is not nodes[target]:
-                    path = _path_like(path, node, nodes[target])
-                    file = draft.written(file, identity, name, path)
+            swaps = {} if identity in before else copies
+            for name, value in _with_paths(old) if old else ():
+                items = value if isinstance(value, list) else [value]
+                new = [
+                    _relink(item, old, node, name, nodes, swaps) if isinstance(item, str) else item
+                    for item in items
+                ]
+                if new != items:
+                    file = draft.written(file, identity, name, new if items is value else new[0])
         return draft if file is draft.file and not self.given else replace(self, file=file)
 
     @cached_property
@@ -212,6 +212,36 @@ def _home(node: Node, name: str) -> tuple[NodeId, tuple[str, ...]] | None:
     return setting.home if setting and setting.home and len(setting.home[0]) == 1 else None
 
 
+def _with_paths(node: Node) -> Iterator[tuple[str, Any]]:
+    """The properties that name a node, and the lists of textures, which may."""
+    yield from node.node_state.links.items()
+    for name, prop in node.properties.items():
+        if prop.is_texture and isinstance(value := getattr(node, name), list):
+            yield name, value
+
+
+def _relink(
+    path: str,
+    old: Node,
+    new: Node,
+    name: str,
+    nodes: Mapping[NodeId, Node],
+    swaps: Mapping[int, int],
+) -> str:
+    """A path from `new` to the node that `path` named from `old`."""
+    if (was := _found(old, path)) is None or (identity := id_of(was)) is None:
+        return path
+    if (target := nodes.get(_swapped(identity, swaps))) is None:
+        raise EngineError(f"{new.path} needs {was.path} as its {name}")
+    return path if _found(new, path) is target else path_to(target, new, path)
+
+
+def _found(node: Node, path: str) -> Node | None:
+    with suppress(EngineError):
+        return follow(node, path)
+    return None
+
+
 def _swapped(node: NodeId, ids: Mapping[int, int]) -> NodeId:
     return (ids.get(node[0], node[0]), *node[1:])
 
@@ -220,11 +250,11 @@ def _label(holder: Node, node: Node) -> str:
     return f".{node.path.removeprefix(holder.path) or '/'}"
 
 
-def _path_like(old: str, node: Node, target: Node) -> str:
-    """A path of the same kind as the old one, where that can be."""
-    with suppress(EngineError):
-        if old.startswith("%") and node.get_node(f"%{target.name}") is target:
-            return f"%{target.name}"
+def path_to(target: Node, node: Node, old: str = "") -> str:
+    """A path from `node`, of the same kind as the old one where that can be."""
+    like_a_file = Path(target.name).suffix
+    if (old.startswith("%") or like_a_file) and _found(node, f"%{target.name}") is target:
+        return f"%{target.name}"
     return target.path if old.startswith("/") else posixpath.relpath(target.path, node.path)
 
 

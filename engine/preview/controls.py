@@ -70,7 +70,9 @@ def search_field(hint: str, text: str) -> tuple[bool, str]:
     text = imgui.input_text_with_hint(
         "##search", hint, text, imgui.InputTextFlags_.auto_select_all
     )[1]
-    return entered() and imgui.is_item_deactivated(), text
+    if done := entered() and imgui.is_item_deactivated():
+        imgui.set_keyboard_focus_here(-1)  # for the next try, if the popup stays
+    return done, text
 
 
 def entered() -> bool:

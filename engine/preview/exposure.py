@@ -27,7 +27,7 @@ def check_masks(
         else:
             continue
         raise EngineError(
-            f"this edit would {harm}, so it is not applied. Switch the mask off in the inspector "
+            f"this edit would {harm}, so it is not applied. Switch the mask off in the editor "
             "first, or change the file and restart"
         )
 

@@ -1,7 +1,6 @@
 """Choosing a file or a node from a list."""
 
 import os
-import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from imgui_bundle import ImVec2, imgui
 from imgui_bundle import icons_fontawesome_6 as icons
 
+from engine.document.draft import path_to
 from engine.files import ASSETS, SCENES
 from engine.flow.animations import SpriteSheet
 from engine.media.kinds import picture_format, video_format
@@ -34,8 +34,7 @@ class Nodes(NamedTuple):
     dragged: Node | None
 
     def path_to(self, node: Node) -> str:
-        path = posixpath.relpath(node.path, self.asker.path)
-        return f"{path}/." if Path(path).suffix else path  # or it would read as a file
+        return path_to(node, self.asker)
 
     def matching(self, search: str) -> Iterator[Node]:
         found = (node for node in self.asker.tree.root.walk() if isinstance(node, self.kind))
@@ -65,10 +64,14 @@ class Folder:
     def typed(self, text: str) -> Path:
         return self.path / os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111, it never raises
 
+    def matching(self, search: str) -> list[tuple[bool, Path]]:
+        """Folders and then files, each with whether it is a file."""
+        return [entry for entry in self._entries if search.lower() in entry[1].name.lower()]
+
     def rows(self, search: str = "") -> Path | None:
         """List it, and return the file that was clicked."""
         chosen, stay = None, imgui.SelectableFlags_.no_auto_close_popups
-        found = [entry for entry in self._entries if search.lower() in entry[1].name.lower()]
+        found = self.matching(search)
         if row(icons.ICON_FA_TURN_UP, "..", MUTED, flags=stay):
             self.enter(self.path.parent)
         for is_file, path in found[:_MOST_ROWS]:
@@ -145,25 +148,30 @@ def _browse(start: Path, prop: Property | None, nodes: Nodes | None) -> Path | s
             _Open.folder.wanted = lambda file: picture_format(file) or video_format(file)
     folder = _Open.folder
     entered, _Open.search = search_field("Search, or type a path", _Open.search)
+    search = _Open.search
     write(str(folder.path), MUTED)
     imgui.begin_child("entries", ImVec2(0, _HEIGHT * imgui.get_font_size()))
-    chosen: Path | str | None = folder.rows(_Open.search)
-    if texture:
+    chosen: Path | str | None = folder.rows(search)
+    art = [each for each in ASSETS.glob("*.png") if texture and search.lower() in each.name]
+    if art:
         imgui.separator_text("Bundled")
         imgui.push_id("bundled")
-        for art in sorted(ASSETS.glob("*.png")):
-            if _Open.search.lower() in art.name and row(icons.ICON_FA_IMAGE, art.name, MUTED):
-                chosen = art
+        for each in sorted(art):
+            chosen = each if row(icons.ICON_FA_IMAGE, each.name, MUTED) else chosen
         imgui.pop_id()
     if nodes:
         imgui.separator_text("A node's picture")
         chosen = _node_rows(nodes) or chosen
     imgui.end_child()
-    if entered and _Open.search and os.path.isdir(folder.typed(_Open.search)):  # noqa: PTH112
-        folder.enter(folder.typed(_Open.search).resolve())
-        _Open.search = ""
-    elif entered and _Open.search:
-        chosen = folder.typed(_Open.search)
+    if entered and search:  # what was typed if it exists, or else the first row
+        typed = folder.typed(search)
+        paths = [nodes.path_to(n) for n in nodes.matching(search)] if nodes else []
+        found = [typed] * os.path.lexists(typed) + [path for _, path in folder.matching(search)]
+        options: list[Path | str] = [*found, *sorted(art), *paths, typed]
+        chosen = options[0]
+        if isinstance(chosen, Path) and os.path.isdir(chosen):  # noqa: PTH112, it never raises
+            folder.enter(chosen.resolve())
+            _Open.search, chosen = "", None
     if chosen:
         imgui.close_current_popup()
     return chosen

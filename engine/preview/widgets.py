@@ -85,10 +85,8 @@ def _plain(prop: Property, value: Any, width: float) -> Any:
 
 
 def _kinds_of_numbers(prop: Property) -> tuple[type, ...]:
-    """Of a short tuple, plain or named."""
-    named = isinstance(prop.kind, type) and hasattr(prop.kind, "_fields")
+    """Of a short tuple."""
     parts = typing.get_args(prop.kind) if typing.get_origin(prop.kind) is tuple else ()
-    parts = (float,) * len(prop.kind._fields) if named else parts
     return parts if 2 <= len(parts) <= 4 and set(parts) <= {int, float} else ()
 
 
