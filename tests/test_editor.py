@@ -279,6 +279,7 @@ def panel_of(monkeypatch):
     io.set_ini_filename("")
     io.display_size, io.delta_time = (1000, 1000), 0.1
     io.backend_flags |= imgui.BackendFlags_.renderer_has_textures
+    io.config_drag_click_to_input_text = True
     apply_theme(1)
     probe.watch_widgets(monkeypatch.setattr)
     yield Panel
@@ -309,9 +310,13 @@ def test_lists_files_and_node_paths_have_widgets(open_editor, panel_of, tmp_path
     assert editor.node("Hat").textures == [ASSETS / "sunglasses.png"]
 
     editor.select(editor.node("Zone"))
-    panel.click("keyframes/key")
+    panel.click("keyframes/new")
     panel.enter("0:02")
-    assert list(editor.written()["children"][1]["keyframes"]) == ["0:02"]
+    for corner in "23":
+        panel.click(f"keyframes/{corner}")
+        panel.enter("40")
+    panel.click("keyframes/OK")
+    assert editor.written()["children"][1]["keyframes"] == {"0:02": [0, 0, 40, 40]}
 
 
 def test_every_property_of_every_type_is_shown_and_left_as_it_is(open_editor, panel_of):

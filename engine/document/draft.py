@@ -163,9 +163,10 @@ class Draft:
         before, nodes = self._as_written.scene.nodes, draft.scene.nodes
         originals = {copy: original for original, copy in copies.items()}
         for identity, node in nodes.items():
-            old = before.get(_swapped(identity, originals))
+            if (old := before.get(_swapped(identity, originals))) is None:
+                continue
             swaps = {} if identity in before else copies
-            for name, value in _with_paths(old) if old else ():
+            for name, value in _with_paths(old):
                 items = value if isinstance(value, list) else [value]
                 new = [
                     _relink(item, old, node, name, nodes, swaps) if isinstance(item, str) else item

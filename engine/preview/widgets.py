@@ -15,15 +15,16 @@ from engine.errors import EngineError, redact
 from engine.files import ASSETS
 from engine.flow.animations import SpriteSheet
 from engine.preview import pickers
-from engine.preview.controls import icon_button, label, write
+from engine.preview.controls import icon_button, label, printable, search_field, write
 from engine.preview.pickers import Nodes
-from engine.preview.theme import MUTED, TROUBLE
+from engine.preview.theme import ACCENT, MUTED, TROUBLE
 from engine.tree.color import Color
 from engine.tree.properties import Property
 
 _LONGEST_SLIDER = 100_000
 _LARGEST_DRAGGED = 10**7  # Dear ImGui works in 32 bits
 _MOST_ITEMS = 100
+_ADD = f"{icons.ICON_FA_PLUS}  Add"
 _SHEET = {
     "columns": Property(1, 1, 64),
     "rows": Property(1, 1, 64),
@@ -31,7 +32,13 @@ _SHEET = {
     "loop": Property(True),
 }
 _typing: dict[int, str] = {}
-_composing: dict[int, Any] = {}
+
+
+class _New:
+    """What is being put together in the one popup that is open."""
+
+    key = ""
+    value: Any = None
 
 
 class Typed(str):
@@ -102,7 +109,7 @@ def _blank(prop: Property) -> Any:
 @cache
 def _part(prop: Property, kind: Any) -> Property:
     """For one item of a property, within the same bounds."""
-    return Property(None, prop.min, prop.max, name=prop.name, declared=kind)
+    return Property(None, prop.min, prop.max, prop.doc, name=prop.name, declared=kind)
 
 
 def _beside() -> float:
@@ -212,7 +219,7 @@ def _list(prop: Property, values: list[Any] | None, folder: Path, nodes: Nodes |
             del edited[index]
             break
     width = imgui.get_content_region_avail().x
-    if (new := _composed(f"{icons.ICON_FA_PLUS}  Add", part, folder, nodes, width)) is not None:
+    if (new := _composed(_ADD, part, folder, nodes, width)) is not None:
         edited.append(new)
     imgui.end_group()
     return values if edited == (values or []) else edited
@@ -229,34 +236,46 @@ def _mapping(prop: Property, values: dict[Any, Any] | None, folder: Path) -> Any
         elif (new := edit(part, value, folder)) != value:
             edited[key] = new
         imgui.pop_id()
-    imgui.set_next_item_width(-1)
-    enter = imgui.InputTextFlags_.enter_returns_true
-    added, key = imgui.input_text_with_hint("##key", "Type a key to add", "", enter)
-    if added and key:
-        edited.setdefault(key, next(reversed(edited.values()), _blank(part) or ""))
+    width = imgui.get_content_region_avail().x
+    edited |= _composed(_ADD, part, folder, None, width, keyed=prop) or {}
     imgui.end_group()
     return values if edited == (values or {}) else edited
 
 
-def _composed(title: str, prop: Property, folder: Path, nodes: Nodes | None, width: float) -> Any:
-    """A button that asks for a new value. Nothing is tried on the scene until it is complete."""
-    key, chosen = imgui.get_id("new"), None
+def _composed(
+    title: str,
+    prop: Property,
+    folder: Path,
+    nodes: Nodes | None,
+    width: float,
+    keyed: Property | None = None,
+) -> Any:
+    """A button that asks for a new value, or for an entry of the mapping `keyed`.
+
+    Nothing is tried on the scene until it is complete.
+    """
+    chosen = None
     if imgui.button(f"{title}###new", ImVec2(width, 0)):
-        _composing[key] = _blank(prop)
+        _New.key, _New.value = "", _blank(prop)
         imgui.open_popup("new")
-    if prop.kind is Path:
+    if prop.kind is Path and not keyed:
         return pickers.file_popup("new", folder, prop, nodes)
-    imgui.set_next_window_size(ImVec2(18 * imgui.get_font_size(), 0))
-    if imgui.begin_popup("new"):
-        value = _composing[key] = edit(prop, _composing[key], folder, nodes)
-        try:
-            value = prop.validate(value, folder)
-            if imgui.button("OK", ImVec2(-1, 0)):
-                chosen = value
-                imgui.close_current_popup()
-        except EngineError as error:
-            write("" if value is None else str(error), TROUBLE)
-        imgui.end_popup()
+    imgui.set_next_window_size(ImVec2(20 * imgui.get_font_size(), 0))
+    if not imgui.begin_popup("new"):
+        return None
+    write(prop.name, ACCENT)
+    write(prop.doc.replace("`", ""), MUTED)
+    if keyed:
+        _New.key = search_field("Its key", _New.key)[1]
+    _New.value = edit(prop, _New.value, folder, nodes)
+    try:
+        value = (keyed or prop).validate({_New.key: _New.value} if keyed else _New.value, folder)
+        if imgui.button("OK", ImVec2(-1, 0)):
+            chosen = value
+            imgui.close_current_popup()
+    except EngineError as error:
+        write(str(error), MUTED if _New.value == _blank(prop) else TROUBLE)
+    imgui.end_popup()
     return chosen
 
 
@@ -265,7 +284,7 @@ def _text(value: Any) -> Any:
         text = value or ""
     else:
         text = json.dumps(to_jsonable_python(value), ensure_ascii=False).replace(f"{ASSETS}/", "")
-    shown, field = redact(text).encode(errors="replace").decode(), imgui.get_id("##value")
+    shown, field = printable(redact(text)), imgui.get_id("##value")
     changed, typed = imgui.input_text_with_hint(
         "##value", "none", shown, imgui.InputTextFlags_.auto_select_all
     )
