@@ -146,3 +146,13 @@ def test_hindsight_covers_before_the_first_detection_and_across_gaps():
 def test_a_flicker_leaves_only_a_short_trace():
     shown, _ = with_hindsight({50: box(50, 50)}, 100, score=0.3)
     assert [frame for frame, rows in enumerate(shown) if len(rows)] == [48, 49, 50, 51, 52]
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_doubtful_box_round_part_of_a_face_leaves_the_rest_covered(rig, side):
+    for _ in range(10):
+        rig(box(160, 120, 60), scores=0.99)
+    rig(box(160 + 8 * side, 120 + 8 * side, 44), scores=0.7)
+    [cover] = rig.tracker.detections.records["cover"]
+    assert (cover[:2] <= np.add(box(160, 120, 60)[:2], 1.5)).all()
+    assert (cover[2:] >= np.subtract(box(160, 120, 60)[2:], 1.5)).all()

@@ -129,7 +129,10 @@ class Linker:
             self._update(who, taken, _pick(descriptors, which), crowded[who], wanted is weak)
             rows[who] = taken
             # A half-hidden face gives a box that is too small, so the track's own counts too.
-            rows["cover"][who] = union(taken["cover"], tracks.boxes[who])
+            # The less sure the box, the likelier that all the hidden part lies to one side.
+            hidden = np.maximum(tracks.size[who] - sizes(taken["box"]), 0)
+            whole = tracks.size[who] + hidden * (1 - taken["score"][:, None] ** 8)
+            rows["cover"][who] = union(taken["cover"], around(tracks.centre[who], whole))
             free[which] = False
 
         tracks.flags[crowded | (tracks.unseen > _LONGEST_SURE_GAP)] &= ~np.uint32(Flag.CERTAIN)
