@@ -1,6 +1,7 @@
 """A thousand tweened sprites on a 1080p picture. A frame at 60 a second has 16.7 ms.
 
-Usage: sprites.py [SIZE]. With a software renderer give a SIZE of 2, to see the host's time alone.
+Usage: sprites.py [SIZE [WIDTH HEIGHT]]. A software renderer draws partly on the host's thread, so
+to see the engine's own time with one, give 2 192 108.
 """
 
 import random
@@ -13,7 +14,8 @@ from common import row, show, timed
 from engine import Node, Tree, context
 from engine_nodes.node2d import SpriteNode
 
-COUNT, WIDTH, HEIGHT = 1000, 1920, 1080
+COUNT, GIVEN = 1000, [int(number) for number in sys.argv[1:]]
+SIZE, WIDTH, HEIGHT = GIVEN + [64, 1920, 1080][len(GIVEN) :]
 ART = ["crown.png", "hearts.png", "mask.png", "spectacles.png", "sunglasses.png"]
 
 
@@ -25,20 +27,20 @@ def routes():
 
 
 class Swarm(Node):
-    size, spin = 64, False
+    spin = False
 
     def start(self):
         for art, here, there, seconds in routes():
-            sprite = self.add_child(SpriteNode(texture=art, size=(self.size,) * 2, position=here))
+            sprite = self.add_child(SpriteNode(texture=art, size=(SIZE, SIZE), position=here))
             tween = self.tween(sprite, "position", there, seconds, "in_out_sine")
             tween.then(sprite, "position", here, seconds, "in_out_sine").repeat()
             if self.spin:
                 self.tween(sprite, "rotation", 360, seconds).then(sprite, "rotation", 0, 0).repeat()
 
 
-def ours(size, spin=False):
+def ours(spin=False):
     swarm = Swarm()
-    swarm.size, swarm.spin = size, spin
+    swarm.spin = spin
     tree = Tree(swarm)
     tree.process(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
 
@@ -53,9 +55,8 @@ def ours(size, spin=False):
 
 
 def main():
-    size = int(sys.argv[1]) if sys.argv[1:] else 64
-    runs = {"engine, moving": ours(size), "engine, moving and turning": ours(size, spin=True)}
-    print(f"{context().renderer}; {COUNT} sprites of {size} px; ms, median (99th percentile)")
+    runs = {"engine, moving": ours(), "engine, moving and turning": ours(spin=True)}
+    print(f"{context().renderer}; {COUNT} sprites of {SIZE} px; ms, median (99th percentile)")
     row("", "frame", "host's CPU time", "frames a second")
     for (label, run), each in zip(runs.items(), timed(*runs.values(), runs=240), strict=True):
         row(label, show(each), show(np.percentile(run.host, [50, 99])), f"{1000 / each[0]:.0f}")

@@ -85,10 +85,10 @@ def _animation_pixels(file: Path) -> int:
 
 class Still:
     def __init__(self, texture: Texture) -> None:
-        self._texture = texture
+        self.texture = texture
 
     def at(self, seconds: float) -> Texture:
-        return self._texture
+        return self.texture
 
     def close(self) -> None:
         """Others may show it too."""

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ def only_sprites(render: Hook) -> Hook:
 
 class Sprites(Owner):
     def __init__(self) -> None:
+        self.shared: dict[object, Any] = {}
+        """What neighbours have in common. It is emptied before any other code can change that."""
         self._gathering = False
         self._target: Texture | None = None
         self._waiting: list[float] = []
@@ -56,16 +58,18 @@ class Sprites(Owner):
         opacity: float = 1.0,
     ) -> None:
         """`matrix` is two rows of three, which take the unit square to pixels. `color` is RGBA."""
-        slots = self._slots
-        if target is not self._target or len(self._waiting) >= _NUMBERS * _MOST_SPRITES:
-            self.flush()
-        if texture not in slots:
-            if len(slots) == _MOST_TEXTURES:
+        if opacity > 0:
+            slots = self._slots
+            if target is not self._target or len(self._waiting) >= _NUMBERS * _MOST_SPRITES:
                 self.flush()
-            slots[texture] = len(slots)
-        self._target = target
-        self._waiting += (*matrix, *color, opacity, slots[texture])
+            if (slot := slots.get(texture)) is None:
+                if len(slots) == _MOST_TEXTURES:
+                    self.flush()
+                slot = slots[texture] = len(slots)
+            self._target = target
+            self._waiting += (*matrix, *color, opacity, slot)
         if not self._gathering:
+            self.shared.clear()
             self.flush()
 
     @contextmanager
@@ -75,6 +79,7 @@ class Sprites(Owner):
             yield
         finally:
             self._gathering = False
+            self.shared.clear()
             self.flush()
 
     def flush(self) -> None:

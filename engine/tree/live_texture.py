@@ -33,6 +33,8 @@ class LiveTexture:
                 old, self._player, self._began = self._player, _player_of(source, node), None
                 old.close()
             self._source = source
+        if type(player := self._player) is Still:  # most are, and they need no clock
+            return player.texture
         time = node.tree.time
         if self._began is None:
             self._began = time if node.tree.frame_count else node.tree.opening_time

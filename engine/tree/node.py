@@ -309,16 +309,7 @@ class Node(Owner):
 
     @property
     def picture(self) -> Picture:
-        node: Node | None = self
-        while node is not None and node.picture_from is None:  # every sprite asks, every frame
-            if Picture in (state := node.node_state).provided:
-                break
-            node = state.parent
-        if node is None:
-            return self.tree.picture
-        return (
-            node.node_state.provided.get(Picture) or self.find_input(Picture) or self.tree.picture
-        )
+        return self.find_input(Picture) or self.tree.picture
 
     @property
     def detections(self) -> Regions:

@@ -20,6 +20,7 @@ from engine import (
 Pair = tuple[float, float]
 Matrix = tuple[float, float, float, float, float, float]
 """The top two rows of a 3×3 transform. At this size, NumPy is several times slower."""
+_IDENTITY: Matrix = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 def transform_of(position: Pair, degrees: float, scale: Pair) -> Matrix:
@@ -49,20 +50,19 @@ class Node2D(Node):
         """Its transform and opacity, apart from its ancestors'."""
         return transform_of(self.position, self.rotation, self.scale), self.opacity
 
-    def _placed(self) -> tuple[Matrix, float]:
-        matrix, opacity = self.own_placement()
-        node = self.node_state.parent
-        while node is not None:
+    def _inherited(self) -> tuple[Matrix, float]:
+        matrix, opacity = _IDENTITY, 1.0
+        for node in self.ancestors():
             if isinstance(node, Node2D):
                 outer, share = node.own_placement()
                 matrix, opacity = product(outer, matrix), opacity * share
-            node = node.node_state.parent
         return matrix, opacity
 
     def placement(self) -> tuple[NDArray[np.float64], float]:
         """The matrix from its own pixels to the picture's, and its opacity there."""
-        matrix, opacity = self._placed()
-        return np.array([matrix[:3], matrix[3:], (0, 0, 1)], np.float64), opacity
+        (outer, share), (own, opacity) = self._inherited(), self.own_placement()
+        matrix = product(outer, own)
+        return np.array([matrix[:3], matrix[3:], (0, 0, 1)], np.float64), opacity * share
 
     def drawn_box(self) -> Box | None:
         """What it covers, in its own pixels. The editor outlines this, and puts handles on it."""
@@ -70,8 +70,7 @@ class Node2D(Node):
 
     @property
     def global_position(self) -> Vec2:
-        matrix = self._placed()[0]
-        return Vec2(float(matrix[2]), float(matrix[5]))
+        return Vec2(*self.placement()[0][:2, 2].tolist())
 
 
 class Drawn2D(Node2D):
@@ -87,14 +86,17 @@ class Drawn2D(Node2D):
         return -across * width, -down * height, (1 - across) * width, (1 - down) * height
 
     def draw(self, texture: Texture, size: Pair, color: Color | None = None) -> None:
-        self._drawn_size = size
-        (a, b, x, c, d, y), opacity = self._placed()
-        if opacity > 0:
-            (width, height), (across, down) = size, self.pivot
-            a, b, c, d = a * width, b * height, c * width, d * height
-            matrix = a, b, x - a * across - b * down, c, d, y - c * across - d * down
-            canvas = self.picture.canvas
-            self.tree.sprites.draw(canvas, texture, matrix, color or self.color, opacity)
+        """This runs for a thousand sprites in a frame, so siblings share what they can."""
+        self._drawn_size, sprites = size, self.tree.sprites
+        family = self.parent if self.picture_from is None else (self,)
+        if (shared := sprites.shared.get(family)) is None:
+            shared = sprites.shared[family] = self.picture.canvas, *self._inherited()
+        (canvas, outer, share), (matrix, opacity) = shared, self.own_placement()
+        a, b, x, c, d, y = matrix if outer is _IDENTITY else product(outer, matrix)
+        width, height, pivot = size[0], size[1], self.pivot
+        a, b, c, d, across, down = a * width, b * height, c * width, d * height, pivot[0], pivot[1]
+        matrix = a, b, x - a * across - b * down, c, d, y - c * across - d * down
+        sprites.draw(canvas, texture, matrix, color or self.color, opacity * share)
 
 
 class SpriteNode(Drawn2D):
