@@ -38,6 +38,7 @@ from engine.inference.store import HubModel, UrlModel
 from engine.media.frame import Frame
 from engine.media.sound_file import load_sound
 from engine.media.sounds import Sound
+from engine.media.times import clock
 from engine.run.doubts import Doubt
 from engine.run.run import Run
 from engine.run.source import Source
@@ -113,6 +114,7 @@ __all__ = [
     "UrlModel",
     "Vec2",
     "View",
+    "clock",
     "context",
     "export",
     "find_file",

@@ -28,7 +28,7 @@ def test_descriptors_equal_opencvs(clips, backend, request, tmp_path):
     with Tree(detector) as tree:
         tree.process(picture)
         found = detector.detections.records
-        ours = Recogniser(backend).describe(tree.picture.texture, found)
+        ours = unit(Recogniser(backend).describe(tree.picture.texture, found))
     assert len(found) == 2
     for face, vector in zip(found, ours, strict=True):
         row = np.float32([*face["box"], *(face["landmarks"].ravel() - 0.5), 1])

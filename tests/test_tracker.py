@@ -8,8 +8,10 @@ import pytest
 from engine import Flag, Frame, Tracks, Tree
 from engine_nodes.tracker import FaceTrackerNode
 from engine_nodes.tracker.linker import Moment
+from engine_nodes.tracker.logbook import Logbook
 from engine_nodes.tracker.matching import assign, near_pairs
-from engine_nodes.tracker.review import Review
+from engine_nodes.tracker.review import find_doubts
+from engine_nodes.tracker.thumbnail import Thumbnail
 from engine_nodes.tracker.timeline import Timeline
 from helpers import Given, nested, records, texture
 
@@ -112,17 +114,20 @@ def test_a_half_hidden_face_is_followed_with_no_detection(rig):
         assert found.center == pytest.approx((x, 120), abs=10)
 
 
-def with_hindsight(sightings, count, score=0.9):
-    ids, tracks, review = itertools.count(1), Tracks(), Review()
+def with_hindsight(sightings, count, score=0.9, weak=(), cuts=(), dark=()):
+    ids, tracks, logbook = itertools.count(1), Tracks(), Logbook()
     timeline = Timeline(tracks, 1.0, 8.0, lambda n: np.array([next(ids) for _ in range(n)]))
     for frame in range(count):
         tracks.add(Frame((320, 240), index=frame), records([]))
         found = records([sightings[frame]] if frame in sightings else [], score)
-        timeline.add(Moment(frame, frame / 25, found))
-    shown = [timeline.take(frame) for frame in range(count)]
-    for frame, rows in enumerate(shown):
-        review.note(frame / 25, rows)
-    return shown, list(map(str, review.doubts()))
+        found = records([box(250, 100)], 0.3, Flag.WEAK) if frame in weak else found
+        black = Thumbnail(np.zeros((24, 32), np.uint8), (320, 240)) if frame in dark else None
+        timeline.add(Moment(frame, frame / 25, found, black, frame in cuts))
+    shown = []
+    for frame in range(count):
+        shown.append(timeline.take(frame))
+        logbook.note(timeline.taken, 1 / 25, tracks[frame], (320, 240))
+    return shown, find_doubts(logbook)
 
 
 def test_hindsight_covers_before_the_first_detection_and_across_gaps():
@@ -137,10 +142,30 @@ def test_hindsight_covers_before_the_first_detection_and_across_gaps():
         assert (cover[:2] <= np.add(true_box(frame)[:2], 8)).all()
         assert (cover[2:] >= np.add(true_box(frame)[2:], -8)).all()
     assert len(shown[5]) == len(shown[240]) == 0
-    assert review == [
+    assert sorted(map(str, review)) == [
+        "review 0:00.00 to 0:01.60: late, id 1",
         "review 0:02.40 to 0:06.40: bridged, id 1",
-        "review 0:07.20 to 0:08.20: lost, id 1",
+        "review 0:07.20 to 0:09.20: lost, id 1",
     ]
+
+
+def doubts_without(missing, **more):
+    sightings = {n: box(100, 100, 60) for n in range(100) if n not in missing}
+    found = with_hindsight(sightings, 100, **more)[1]
+    return [(each.kind, round(25 * each.start), round(25 * each.end)) for each in found]
+
+
+def test_doubts_are_ranked_and_a_calm_clip_has_none():
+    assert doubts_without([]) == doubts_without([], cuts=[50]) == []
+    assert doubts_without([10, *range(40, 60)]) == [("bridged", 40, 60), ("bridged", 10, 11)]
+    glare = range(50, 60)
+    assert [span for _, *span in doubts_without([10, *glare], cuts=[50, 60])] == [
+        [50, 60],
+        [10, 11],
+    ]
+    assert doubts_without(range(100)) == [("empty", 0, 100)]
+    assert doubts_without(range(100), weak=range(20, 30))[0] == ("weak", 20, 30)
+    assert doubts_without(range(100), dark=range(20, 30))[0] == ("dark", 20, 30)
 
 
 def test_a_flicker_leaves_only_a_short_trace():

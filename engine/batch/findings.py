@@ -6,6 +6,8 @@ from engine.run.doubts import Doubt
 from engine.tree.sensor import final_regions
 from engine.tree.tree import Tree
 
+_MOST_PRINTED = 20
+
 
 @dataclass
 class Findings:
@@ -28,7 +30,9 @@ class Findings:
 
     @property
     def lines(self) -> list[str]:
-        return [*self.reports, *map(str, self.doubts)]
+        more = len(self.doubts) - _MOST_PRINTED
+        rest = [f"and {more} less urgent doubts, which --report lists"] * (more > 0)
+        return [*self.reports, *map(str, self.doubts[:_MOST_PRINTED]), *rest]
 
     def note(self, tree: Tree, must_count: bool) -> None:
         """Counting waits for the GPU, unless a tracker has done so already."""

@@ -154,7 +154,7 @@ class FileRender:
             closing(KeptAnalysis(self._job.source)) as kept,
             Run(root, self._feed, input_count=input_count, memory=kept) as run,
         ):
-            tree, run.reports = run.tree, self.reports
+            tree, run.reports, run.part = run.tree, self.reports, feed.part
             with suppress(_PartEnded):
                 self._run_up(run, send, progress, must_track)
                 run.play(FrameClock(tree.picture.frame if tree.frame_count else None), [send])

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
+import logging
 from typing import Annotated
 
 import typer
 
 from engine.errors import EngineError
+
+log = logging.getLogger("engine")
 
 Scene = Annotated[str, typer.Argument(help="A scene file, or a bundled scene such as 'face'.")]
 Settings = Annotated[
@@ -23,5 +26,7 @@ def parse_settings(settings: list[str] | None) -> dict[str, str]:
         target, equals, value = setting.partition("=")
         if not equals:
             raise EngineError(f"--set takes NODE.PROPERTY=VALUE, not '{setting}'")
+        if target.strip() in parsed:
+            log.warning("only the last --set %s counts; put commas between a list's items", target)
         parsed[target.strip()] = value
     return parsed

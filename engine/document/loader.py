@@ -1,6 +1,7 @@
 """From a scene file to nodes that are ready to start. It needs no GL, and finds every mistake."""
 
 import gc
+import os
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -385,6 +386,9 @@ def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:
     """Set a property from what a person typed. Text stays text wherever the property allows."""
     if text in ("", "null") and node.properties[name].optional:
         return node.set(name, None)
+    files = text and node.properties[name].kind == list[Path]
+    if files and os.path.exists(folder / text):  # noqa: PTH110 (a long name raises)
+        return node.set(name, [text], folder)  # one name, whatever commas or brackets it has
     try:
         return node.set(name, text, folder)
     except PropertyError as as_text:

@@ -20,4 +20,6 @@ class Doubt(NamedTuple):
     """From 0 to 1, how likely it is that a face shows. Doubts are ranked by it."""
 
     def __str__(self) -> str:
+        if self.start == self.end:  # a still
+            return f"review: {self.reason}"
         return f"review {clock(self.start)} to {clock(self.end)}: {self.reason}"

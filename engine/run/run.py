@@ -6,6 +6,7 @@ from typing import Self
 from engine.errors import EngineError
 from engine.media.feeds import Feed, TickFeed
 from engine.media.frame import Frame
+from engine.media.times import Span
 from engine.run.clocks import FrameClock, WallClock
 from engine.run.doubts import Doubt
 from engine.run.lookahead import Lookahead, Memory
@@ -34,6 +35,8 @@ class Run:
         self.tree = Tree(root, (lambda error: None) if interactive else None)
         self.interactive, self.feed, self.input_count = interactive, feed, input_count
         self.renders = feed is not None
+        self.part = Span()
+        """What a render writes. The frames before it are run only so that nodes keep up."""
         self.reports: list[str] = []
         """Lines that nodes want a person to read after a render."""
         self.doubts: list[Doubt] = []

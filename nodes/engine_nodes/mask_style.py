@@ -35,10 +35,10 @@ class StyledMask(Mask):
         self,
         target: Texture,
         found: Regions,
-        spare_ids: Sequence[int] = (),
+        spared_rows: Sequence[int] = (),
         spare_region: Box | None = None,
     ) -> None:
-        if (spared := list(spare_ids)) != self._spared[0]:
+        if (spared := list(spared_rows)) != self._spared[0]:
             self._spared = spared, Buffer(np.array([0, *spared], np.int32))
         common = {
             "mode": get_args(Mode).index(self.mode),

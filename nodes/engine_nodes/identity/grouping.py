@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 
 from engine import Frame, Records, Texture
-from engine_nodes.identity.recogniser import LENGTH, Recogniser, clarity, unit
+from engine_nodes.identity.recogniser import LENGTH, Recogniser, promise, unit
 from engine_nodes.tracker.boxes import Array
 
 _BEST_FRAMES = 5
 _SECONDS_APART = 0.25
+_LEAST_CLARITY = 0.2  # below this, all faces look alike
 _ONE_PERSON = 0.45  # means of several frames are more alike than single ones, of strangers too
 
 
@@ -23,7 +24,7 @@ class TrackDescriptors:
         self._spans: dict[int, tuple[float, float]] = {}
 
     def note(self, picture: Texture, frame: Frame, records: Records) -> None:
-        ids, clear, chosen = records["id"].tolist(), clarity(records).tolist(), []
+        ids, clear, chosen = records["id"].tolist(), promise(records).tolist(), []
         for row, number in enumerate(ids):
             best = self._best.setdefault(number, [])
             if not clear[row]:
@@ -33,17 +34,17 @@ class TrackDescriptors:
             due = abs(frame.time - self._described_at.get(number, -np.inf)) >= _SECONDS_APART
             if due and (len(best) < _BEST_FRAMES or clear[row] > 1.05 * best[-1][0]):
                 chosen.append(row)
-        for row, vector in zip(
-            chosen, self._recogniser.describe(picture, records[chosen]), strict=True
-        ):
-            best = [*self._best[ids[row]], (clear[row], vector)]
-            self._best[ids[row]] = sorted(best, key=lambda each: -each[0])[:_BEST_FRAMES]
+        vectors, weights = self._recogniser.examine(picture, records["box"][chosen])
+        for row, vector, weight in zip(chosen, vectors, weights, strict=True):
             self._described_at[ids[row]] = frame.time
+            if weight >= _LEAST_CLARITY:
+                best = [*self._best[ids[row]], (clear[row], weight * vector)]
+                self._best[ids[row]] = sorted(best, key=lambda each: -each[0])[:_BEST_FRAMES]
 
     def descriptors(self) -> dict[int, Array]:
         """By id. A track whose face was never clear has none."""
         return {
-            number: unit(np.sum([weight * vector for weight, vector in best], axis=0))
+            number: unit(np.sum([vector for _, vector in best], axis=0))
             for number, best in self._best.items()
             if best
         }

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine import Backend, Flag, HubModel, Records, TensorFormat, Texture, load_model
 from engine_nodes.crops import FaceNetwork, Framing
+from engine_nodes.identity.finder import Finder
 from engine_nodes.tracker.boxes import Array, lengths, sides
 
 MODELS = {
@@ -24,7 +25,8 @@ _TEMPLATE = [
     (70.7299, 92.2041),
 ]
 _SIDE, _AT_ONCE = 112, 4
-_SMALLEST_FACE, _AMPLE_FACE = 20, 64
+_SMALLEST_FACE, _AMPLE_FACE = 20, 48
+_OUTPUT_LENGTHS, _DETAIL = (5, 10), (0.15, 0.35)  # from a useless face to a clear one
 
 
 class Recogniser:
@@ -35,11 +37,28 @@ class Recogniser:
         self._network = FaceNetwork(
             model, TensorFormat(), (_SIDE, _SIDE), framing, _AT_ONCE, backend
         )
+        self.finder = Finder(backend)
 
-    def describe(self, picture: Texture, records: Records) -> Array:
-        """A unit vector for each face. The product of two is their likeness, from -1 to 1."""
-        rows = [next(iter(each.values())) for each in self._network.arrays(picture, records)]
-        return unit(np.reshape(rows, (-1, LENGTH)))
+    def describe(self, picture: Texture, faces: Records) -> Array:
+        """The network's output for each face, aligned on its landmarks."""
+        rows = [next(iter(each.values())) for each in self._network.arrays(picture, faces)]
+        return np.reshape(rows, (-1, LENGTH))
+
+    def examine(self, picture: Texture, boxes: Array) -> tuple[Array, Array]:
+        """For the face in each box: a unit vector, and how clear it is, from 0 to 1.
+
+        The product of two vectors is their likeness. Where it finds no face, both are zero.
+        """
+        vectors, clear = np.zeros((len(boxes), LENGTH), np.float32), np.zeros(len(boxes))
+        large = np.flatnonzero(sides(boxes) >= _SMALLEST_FACE)
+        faces = self.finder.in_boxes(picture, boxes[large])
+        clear[large] = promise(faces)
+        usable, faces = clear > 0, faces[clear[large] > 0]
+        vectors[usable] = self.describe(picture, faces)
+        clear[usable] *= np.interp(self.finder.detail(picture, faces["box"]), _DETAIL, (0.1, 1))
+        # The output is shorter for a face that is dark or partly covered.
+        strength = np.interp(np.linalg.norm(vectors, axis=1), _OUTPUT_LENGTHS, (0.1, 1))
+        return unit(vectors), clear * strength
 
 
 def unit(vectors: Array) -> Array:
@@ -47,8 +66,8 @@ def unit(vectors: Array) -> Array:
     return result
 
 
-def clarity(records: Records) -> Array:
-    """From 0 to 1, how well each face can be recognised: seen, large and facing the camera."""
+def promise(records: Records) -> Array:
+    """From 0 to 1, how clear each face should be: seen, large and facing the camera."""
     points = records["landmarks"]
     eyes, mouth = points[:, :2].mean(axis=1), points[:, 3:].mean(axis=1)
     across, height = points[:, 1] - points[:, 0], np.maximum(lengths(mouth - eyes), 1e-3)
@@ -57,6 +76,7 @@ def clarity(records: Records) -> Array:
     facing = np.clip(width / height / 0.75, 0, 1) * np.clip(1.1 - aside, 0.05, 1)
     side = sides(records["box"])
     size = np.minimum(side / _AMPLE_FACE, 1) * (side >= _SMALLEST_FACE)
-    seen = records["flags"] & (Flag.HAS_LANDMARKS | Flag.BRIDGED) == Flag.HAS_LANDMARKS
+    facing = np.where(records["flags"] & Flag.HAS_LANDMARKS, facing, 1)
+    seen = records["flags"] & Flag.BRIDGED == 0
     result: Array = facing * size * records["score"] * seen
     return result

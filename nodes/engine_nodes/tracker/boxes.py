@@ -42,3 +42,11 @@ def union(a: Array, b: Array) -> Array:
     return np.concatenate(
         [np.minimum(a.T[:2], b.T[:2], order="C"), np.maximum(a.T[2:], b.T[2:], order="C")]
     ).T
+
+
+def overlaps(a: Array, b: Array) -> Array:
+    """Intersection over union, with a row for each box of `a` and a column for each of `b`."""
+    common = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    shared = np.maximum(common, 0).prod(axis=2)
+    result: Array = shared / (sides(a)[:, None] ** 2 + sides(b) ** 2 - shared)
+    return result

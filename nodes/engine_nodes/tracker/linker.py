@@ -17,6 +17,7 @@ _TRACK_FIELDS = {
     "velocity": (np.float32, (2,)),
     "offsets": (np.float32, (5, 2)),  # of the landmarks from the centre
     "descriptor": (np.float32, (DESCRIPTOR_SAMPLES,)),
+    "unrest": (np.float32, ()),  # how much its descriptor has changed between frames, of late
     "score": (np.float32, ()),
     "flags": (np.uint32, ()),
     "evidence": (np.float32, ()),
@@ -27,6 +28,8 @@ _TRACK_FIELDS = {
 _FULL_EVIDENCE = 4.0
 _MOST_FOLLOWED = 3
 _LONGEST_SURE_GAP = 0.4
+_PLAIN_SCORE = 0.8
+_LIKE_ITSELF = 0.75
 
 
 class TrackTable:
@@ -42,6 +45,7 @@ class TrackTable:
     velocity: Array
     offsets: Array
     descriptor: Array
+    unrest: Array
     score: Array
     flags: Array
     evidence: Array
@@ -126,7 +130,13 @@ class Linker:
             if not len(who):
                 continue
             taken = found.take(which)
+            replaced = who[:0]
+            if wanted is not weak and descriptors is not None:
+                replaced = self._replaced(who, taken, descriptors[which], before, moment, dt)
             self._update(who, taken, _pick(descriptors, which), crowded[who], wanted is weak)
+            if self._new_ids and len(replaced):
+                tracks.id[replaced] = self._new_ids(len(replaced))
+                tracks.flags[replaced] |= Flag.CERTAIN
             rows[who] = taken
             # A half-hidden face gives a box that is too small, so the track's own counts too.
             # The less sure the box, the likelier that all the hidden part lies to one side.
@@ -187,6 +197,26 @@ class Linker:
         fits = resized < np.minimum(0.55 + 0.3 * unheld[rows], 0.9)
         rows, columns = assign(rows[fits], columns[fits], costs[fits], worth=2.2)
         return who[rows], which[columns]
+
+    def _replaced(
+        self, who: Array, found: Records, descriptors: Array, before: Array, now: Moment, dt: float
+    ) -> Array:
+        """The tracks where one plain face has given way to another, from one frame to the next."""
+        tracks, unrest = self.tracks, self.tracks.unrest[who]
+        change = 1 - np.einsum("ij,ij->i", tracks.descriptor[who], descriptors)
+        tracks.unrest[who] = np.maximum(change, 0.7 * unrest)
+        if not (now.thumbnail and self.thumbnail):
+            return who[:0]
+        plain = np.minimum(found["score"], tracks.score[who]) > _PLAIN_SCORE
+        plain &= sides(found["box"]) * now.thumbnail.scale >= 16
+        sudden = (change > np.maximum(3 * unrest, 0.15)) & (tracks.sightings[who] > 2)
+        suspects = np.flatnonzero(plain & sudden & (tracks.unseen[who] < 1.5 * dt))
+        likeness = [
+            now.thumbnail.likeness(found["box"][n], [self.thumbnail.patch(before[who[n]])])[0]
+            for n in suspects
+        ]
+        replaced: Array = who[suspects[np.less(likeness, _LIKE_ITSELF)]]
+        return replaced
 
     def _update(
         self, who: Array, found: Records, descriptors: Array | None, crowded: Array, weak: bool

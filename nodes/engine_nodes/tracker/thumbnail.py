@@ -13,7 +13,7 @@ _OFFSETS = np.linspace(-0.45, 0.45, 6, dtype=np.float32)[:, None]
 DESCRIPTOR_SAMPLES = len(_OFFSETS) ** 2
 _SIDE = 384
 _OUTLINE = 64
-_BLOCK = 16
+_BLOCK, _FINE_BLOCK = 16, 8
 _PATCH, _SEARCH = 20, 7
 _PATCH_SPAN = 1.4  # faces; it takes in hair and chin, which an occluder often leaves
 _TAPER = np.outer(np.hanning(_OUTLINE), np.hanning(_OUTLINE)).astype(np.float32)
@@ -56,6 +56,10 @@ class Thumbnail:
         """A blackout or a flash, which says nothing about what comes after it."""
         return bool(self.outline.std() < 2)
 
+    @property
+    def dark(self) -> bool:
+        return bool(np.median(self.outline) < 8 and self.outline.mean() < 16)
+
     def compare(self, earlier: "Thumbnail") -> tuple[Array, bool]:
         """How far the whole picture has moved, and whether it is another shot."""
         unmoved = _matching_share(self.outline, earlier.outline)
@@ -70,6 +74,18 @@ class Thumbnail:
             moved = _matching_share(self.outline, np.roll(earlier.outline, (down, across), (0, 1)))
         shift = np.array([across, down]) * self.picture_size / _OUTLINE
         return shift * (moved > max(unmoved, 0.3)), max(moved, unmoved) < 0.2
+
+    def changes(self, earlier: "Thumbnail", shift: Array) -> tuple[float, float]:
+        """After a move of the camera: the mean difference, and the share of detail that is kept."""
+        across, down = np.round(shift * _OUTLINE / self.picture_size).astype(int)
+        before = np.roll(earlier.outline, (down, across), (0, 1))
+        difference = float(np.abs(self.outline - before).mean())
+        (first, first_norms), (second, second_norms) = (
+            _blocks(each, _FINE_BLOCK) for each in (self.outline, before)
+        )
+        detailed = np.maximum(first_norms, second_norms) > 5 * _FINE_BLOCK
+        kept = np.einsum("ij,ij->i", first, second)[detailed] > 0.8
+        return difference, float(kept.mean()) if len(kept) >= 12 else 1.0
 
     def descriptors(self, boxes: Array) -> Array:
         """A unit vector for each box. The product of two says how alike they are."""
@@ -128,15 +144,16 @@ def standardised(rows: Array) -> tuple[Array, Array]:
     return rows / (norms[:, None] + 1e-3), norms
 
 
+def _blocks(outline: Array, side: int) -> tuple[Array, Array]:
+    count = _OUTLINE // side
+    return standardised(
+        outline.reshape(count, side, count, side).swapaxes(1, 2).reshape(-1, side**2)
+    )
+
+
 def _matching_share(a: Array, b: Array) -> float:
     """The share of textured blocks that match. An occluder spoils some; a cut spoils nearly all."""
-    count = _OUTLINE // _BLOCK
-    (first, first_norms), (second, second_norms) = (
-        standardised(
-            each.reshape(count, _BLOCK, count, _BLOCK).swapaxes(1, 2).reshape(count**2, -1)
-        )
-        for each in (a, b)
-    )
+    (first, first_norms), (second, second_norms) = _blocks(a, _BLOCK), _blocks(b, _BLOCK)
     textured = np.minimum(first_norms, second_norms) > 2 * _BLOCK
     if textured.sum() < 3:
         return 1.0

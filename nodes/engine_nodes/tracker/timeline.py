@@ -10,6 +10,7 @@ import numpy as np
 
 from engine import Flag, Records, Tracks
 from engine_nodes.tracker.boxes import Array, centres, union
+from engine_nodes.tracker.cuts import Cuts
 from engine_nodes.tracker.linker import Linker, Moment, TrackTable
 from engine_nodes.tracker.thumbnail import Thumbnail
 
@@ -25,18 +26,23 @@ class Timeline:
         self._rows = tracks
         self.linker = Linker(hold, memory, new_ids)
         self.moments: deque[Moment] = deque()
+        self.taken: Moment | None = None
         self._last: Moment | None = None
         self._reference: Thumbnail | None = None
+        self._cuts = Cuts()
         self._evidence: dict[int, float] = {}
 
     def add(self, moment: Moment) -> None:
         last, thumbnail, time = self._last, moment.thumbnail, moment.time
+        found = moment.unclaimed
         moment.cut |= bool(last and time < last.time)
         if thumbnail and not thumbnail.blank:
             if self._reference and not moment.cut:
-                moment.shift, moment.cut = thumbnail.compare(self._reference)
+                moment.shift, moment.cut = self._cuts.compare(thumbnail, self._reference, found)
                 moment.cut |= thumbnail.picture_size != self._reference.picture_size
             self._reference = thumbnail
+        else:
+            self._cuts.interrupt()
         if moment.cut:
             self.linker.reset()
         dt = max(time - last.time, 1e-3) if last else 1 / 30
@@ -48,12 +54,19 @@ class Timeline:
         self.moments.append(moment)
         self._last = moment
 
+    def rename(self, old: int, new: int) -> None:
+        """From the newest frame on, a track is someone else's."""
+        rows, tracks = self._rows[self.moments[-1].index], self.linker.tracks
+        rows["flags"][rows["id"] == old] |= Flag.CERTAIN
+        tracks.flags[tracks.id == old] |= Flag.CERTAIN
+        rows["id"][rows["id"] == old] = tracks.id[tracks.id == old] = new
+
     def take(self, index: int) -> Records:
-        """This frame's records, which are now final."""
+        """This frame's records, which are now final. Its moment becomes `taken`."""
         if len(self.moments) > 1:
             self._trace_back()
         while self.moments and self.moments[0].index <= index:
-            self.moments.popleft()
+            self.taken = self.moments.popleft()
         rows = self._rows[index]
         shown: Records = rows.compress(rows["flags"] & Flag.WEAK == 0)
         return shown

@@ -1,4 +1,4 @@
-"""Noticing that a spared face has become someone else in the same place, by a cut or a dissolve."""
+"""Noticing, by pixels alone, that a spared face which cannot be recognised has become another."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_PORTRAITS = 0.5
 _LIKE_LAST_FRAME, _LIKE_EARLIER = 0.75, 0.55
 
 
-class Identities:
+class Resemblance:
     def __init__(self) -> None:
         self._doubted: set[int] = set()
         self._latest: dict[int, Array] = {}
