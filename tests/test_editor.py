@@ -171,17 +171,17 @@ def test_a_dropped_picture_is_a_sprite_a_sticker_or_the_source(open_editor, spot
     editor.select(editor.node("Source"))
     editor.add("Node2D")
     editor.session.tune(editor.selected, "rotation", 70)
-    editor.drop([file], (100, 20))
+    editor.drop([str(file)], (100, 20))
     rows, columns = (editor.frame()[..., 1] > 200).nonzero()
     assert (columns.min(), columns.max(), rows.min(), rows.max()) == (60, 139, 10, 29)
     editor.select(editor.node("Group"))
-    editor.drop([file], None)
+    editor.drop([str(file)], None)
     assert (type(editor.selected).__name__, editor.selected.textures) == ("StickerNode", [file])
     with pytest.raises(EngineError, match=r"bad\.png"):
-        editor.drop([write(tmp_path / "bad.png", "no")], None)
+        editor.drop([str(write(tmp_path / "bad.png", "no"))], None)
     for dropped, selected in ((write(tmp_path / "a.mp4", ""), editor.selected), (file, None)):
         editor.select(selected)
-        editor.drop([dropped], None)
+        editor.drop([str(dropped)], None)
         assert editor.node("Source").source == str(dropped)
 
 
@@ -205,8 +205,9 @@ root:
     session, files = editor.session, {tmp_path / name for name in ("a.png", "b.png", "mine.py")}
     session.play_file(str(tmp_path / "b.png"))
     editor.add("TextNode")
-    with pytest.raises(EngineError, match="choose another name"):
-        editor.save_to(tmp_path / "part.yaml")
+    for bad, cause in (("part.yaml", "choose another"), ("a.png/b", "cannot"), ("x" * 300, "long")):
+        with pytest.raises(EngineError, match=cause):
+            editor.save_to(tmp_path / bad)
     editor.save_to(new)
     assert (session.tree.root.source, session.document.modified) == (str(tmp_path / "b.png"), False)
     session.undo()

@@ -23,7 +23,7 @@ from engine.document.relocation import relocated
 from engine.document.scene_file import ids_for
 from engine.document.yaml_text import Item
 from engine.errors import EngineError
-from engine.files import read_text, whole_file
+from engine.files import read_text, whole_file, write_errors
 from engine.tree.node import Node
 
 log = logging.getLogger("engine")
@@ -199,7 +199,8 @@ class Document:
         return path
 
     def _write_new(self, path: Path) -> Draft:
-        with Destination(path, "is left as it is; choose another name").whole() as scratch:
+        destination = Destination(path, "is left as it is; choose another name")
+        with write_errors(path), destination.whole() as scratch:
             draft = relocated(self._draft, path)
             scratch.write_bytes(draft.file.text.encode())
         return draft

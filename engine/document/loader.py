@@ -23,6 +23,7 @@ from engine.tree.properties import PropertyError, find_file
 
 VERSION = 1
 _MOST_PROBLEMS = 100
+_NO_PATHS = (tuple, float, int, type(None))
 
 NodeId = tuple[int, ...]
 """The node's id in its scene file, after those of the instances that hold it."""
@@ -368,18 +369,26 @@ def stored_value(node: Node, name: str) -> Any:
 def files_read_by(root: Node) -> set[Path]:
     """The scene files, the scripts and every file that a property names."""
     files = set(root.node_state.origin.files if root.node_state.origin else ())
-    files.update(file for node in root.walk() for file in files_named_by(node))
+    files.update(map(holding_file, {path for node in root.walk() for path in _paths_in(node)}))
     return {file for file in files if file.exists()}
 
 
 def files_named_by(node: Node) -> Iterator[Path]:
+    return map(holding_file, _paths_in(node))
+
+
+def _paths_in(node: Node) -> Iterator[Path]:
+    """The window asks each second, of every node, so numbers are passed over at once."""
     for name, prop in node.properties.items():
-        value = getattr(node, name)
+        if isinstance(value := getattr(node, name), _NO_PATHS):
+            continue
         for item in value if isinstance(value, list) else [value]:
-            if isinstance(item, SpriteSheet):
+            if isinstance(item, Path):
+                yield item
+            elif isinstance(item, SpriteSheet):
                 yield item.file
-            elif isinstance(item, Path) or (prop.resolve and Path(str(item)).is_absolute()):
-                yield holding_file(Path(item))
+            elif prop.resolve and Path(str(item)).is_absolute():
+                yield Path(item)
 
 
 def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:

@@ -191,13 +191,13 @@ class Editor:
             self.session.say("a bundled scene needs a folder of its own first, for the new file")
         return not self.session.read_only
 
-    def drop(self, files: Sequence[Path], point: tuple[float, float] | None) -> None:
+    def drop(self, names: Sequence[str], point: tuple[float, float] | None) -> None:
         """Pictures go below the selected node. Anything else is played."""
-        parent = self.selected
+        parent, files = self.selected, [Path(name).absolute() for name in names]
         if parent is None or not all(map(picture_format, files)):
-            self.session.play_file(str(files[0]))
+            self.session.play_file(names[0])
             return
-        for file in map(Path.absolute, files):
+        for file in files:
             name = file.stem.lstrip("%.")
             if not _is_placed(parent) and (isinstance(parent, Sensor) or sensor_above(parent)):
                 self._add(parent, "StickerNode", {"textures": [file]}, name)

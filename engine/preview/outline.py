@@ -98,11 +98,11 @@ class Outline:
         imgui.push_style_var_y(imgui.StyleVar_.item_spacing, 0)
         if imgui.selectable("##row", selected, flags, ImVec2(0, height))[0]:
             editor.select(node)
+            if selected and imgui.get_io().mouse_clicked_last_count[0] == 2:
+                self._session.attempt(editor.begin_renaming)
         imgui.pop_style_var()
         if selected and reveal:
             imgui.internal.scroll_to_item(imgui.internal.ScrollFlags_.keep_visible_edge_y)
-        if imgui.is_item_hovered() and selected and imgui.is_mouse_double_clicked(0):
-            self._session.attempt(editor.begin_renaming)
         if imgui.is_item_clicked(1):
             editor.select(node)
             self._menu_wanted = True

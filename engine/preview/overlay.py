@@ -100,9 +100,9 @@ class Overlay:
             self._panels(view)
         draw_notices(session, self._room(), self._playing, self._editing)
         self._dialogs.draw()
-        session.dragging = imgui.is_any_item_active()
-        self._busy = session.dragging or self._io.want_text_input
-        self._busy |= imgui.is_popup_open("", any_popup)
+        held, typing = imgui.is_any_item_active(), self._io.want_text_input
+        session.dragging = held and not typing
+        self._busy = held or typing or imgui.is_popup_open("", any_popup)
         imgui.render()
         Screen(self._window).bind_as_target()  # a node that an edit started may have bound another
         self._renderer.render(imgui.get_draw_data())

@@ -64,7 +64,7 @@ def edit(
         return _list(prop, value, folder, nodes)
     if shape is dict and parts:
         return _mapping(prop, value, folder)
-    if prop.kind is str and _takes_files(prop):
+    if prop.kind is str and prop.resolve and "file" in prop.doc:  # as a source or a font
         return _text_or_file(prop, value, folder, width)
     if _blank(prop) is None:
         return _text(value)
@@ -182,15 +182,6 @@ def _file(prop: Property, value: Any, folder: Path, nodes: Nodes | None) -> Any:
         chosen = value.model_copy(update=fields)
     imgui.end_group()
     return chosen
-
-
-@cache
-def _takes_files(prop: Property) -> bool:
-    """Text such as a source or a font, which may also be a file."""
-    try:
-        return Path(prop.validate("builtin.onnx", ASSETS)).is_absolute()
-    except (EngineError, TypeError):
-        return False
 
 
 def _text_or_file(prop: Property, value: str | None, folder: Path, width: float) -> Any:

@@ -181,7 +181,7 @@ class Preview:
 
     def on_file_drop(self, x: float, y: float, paths: list[str]) -> None:
         point = None if self._over_panel(x, y) else self._to_picture(x, y)
-        self.session.attempt(self.editor.drop, [*map(Path, paths)], point)
+        self.session.attempt(self.editor.drop, paths, point)
 
     def on_close(self) -> bool:
         self.editor.quit()
