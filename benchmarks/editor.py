@@ -41,10 +41,10 @@ def measure(run, preview):
     sprite = run.tree.root.children[500]
 
     def frame(name="", action=int):
-        began = time.perf_counter()
+        began = time.thread_time()  # a software renderer's own threads are left out
         action()
         run.play(clock, [preview, lambda *_: context().finish()], 1)
-        times.setdefault(name, []).append(1000 * (time.perf_counter() - began))
+        times.setdefault(name, []).append(1000 * (time.thread_time() - began))
 
     def mouse(event, step, *rest):
         x, y, _ = preview.view @ (*start, 1)
