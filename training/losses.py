@@ -73,7 +73,8 @@ def losses(
     counted = (target > 0) | (by_cell((close & truth.ignored[..., None]).float()) == 0)
 
     size = (boxes[..., 2:] - boxes[..., :2]).amax(-1).clamp(min=8)
-    points = place[..., None, :2] + near[..., 5:VALUES].unflatten(-1, (5, 2)) * place[..., None, 2:]
+    offsets = torch.unflatten(near[..., 5:VALUES], -1, (5, 2))
+    points = place[..., None, :2] + offsets * place[..., None, 2:]
     astray = (points - truth.points[:, :, None]).abs().sum((-1, -2)) / size
     belief = taught[..., 0].sigmoid()
     unlike = (values[..., 1:VALUES] - taught[..., 1:VALUES]).abs()

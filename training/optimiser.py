@@ -58,7 +58,7 @@ class Optimiser:
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """Five rounds of Newton and Schulz's iteration, with Keller Jordan's coefficients."""
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     x = x.bfloat16() if x.is_cuda else x
     for _ in range(5):
         gram = x @ x.mT

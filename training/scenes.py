@@ -169,7 +169,7 @@ class Scenes:
         wanted = (showing > 0.35) & (_area(boxes) > 30) & ~self._faces["ignored"][rows]
         ignored = ~wanted & (showing > 0.08)
 
-        points = moved(self._faces["points"][rows].flatten(2, 3)).unflatten(2, (-1, 5))
+        points = torch.unflatten(moved(self._faces["points"][rows].flatten(2, 3)), 2, (-1, 5))
         points = torch.where(determinant[..., None] < 0, points[..., self._mirrored, :], points)
         trust = self._faces["trust"][rows] * (_area(whole) > 14**2)
         kept = (2.0 * wanted + ignored).flatten(1).topk(_MOST_FACES).indices
