@@ -1,5 +1,7 @@
 """The peers, each set up as well as we know how."""
 
+import copy
+
 import cv2
 import numpy as np
 import onnxruntime
@@ -16,25 +18,40 @@ def has_cuda():
     return cuda_problem() is None
 
 
+def on_cpu(proto, tensor):
+    session = onnxruntime.InferenceSession(
+        proto.SerializeToString(), None, ["CPUExecutionProvider"]
+    )
+    return session.run(None, {session.get_inputs()[0].name: tensor})
+
+
 class OrtCuda:
     """ONNX Runtime with its input and outputs bound on the GPU, replayed as a CUDA graph."""
 
-    def __init__(self, model, tensor, nhwc):
+    def __init__(self, proto, tensor, nhwc, half):
+        if half:
+            from onnxruntime.transformers.float16 import convert_float_to_float16
+
+            # Its input and outputs are halves too, so that it pays for no casts.
+            proto, tensor = convert_float_to_float16(copy.deepcopy(proto)), tensor.astype("f2")
         options = {"enable_cuda_graph": "1", "prefer_nhwc": str(int(nhwc))}
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(
-            model.with_input(tensor.shape), None, [(CUDA, options)]
+            proto.SerializeToString(), settings, [(CUDA, options)], enable_fallback=False
         )
         assert CUDA in self.session.get_providers()
         self.binding = self.session.io_binding()
         self.input = onnxruntime.OrtValue.ortvalue_from_numpy(tensor, "cuda", 0)
-        self.binding.bind_ortvalue_input(model.input_name, self.input)
+        self.binding.bind_ortvalue_input(self.session.get_inputs()[0].name, self.input)
         self.outputs = []
         for output in self.session.get_outputs():
             value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(
-                output.shape, np.float32, "cuda", 0
+                output.shape, tensor.dtype.type, "cuda", 0
             )
             self.binding.bind_ortvalue_output(output.name, value)
             self.outputs.append(value)
+        self.run()  # captures the graph
 
     def run(self):
         self.session.run_with_iobinding(self.binding)

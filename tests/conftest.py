@@ -6,7 +6,8 @@ from pathlib import Path
 os.environ.setdefault("ENGINE_GL_DEBUG", "1")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _cache = tempfile.TemporaryDirectory(prefix="facestage-tests-")
-os.environ["ENGINE_CACHE_DIR"] = _cache.name
+if "PYTEST_XDIST_WORKER" not in os.environ:  # workers share their controller's
+    os.environ["ENGINE_CACHE_DIR"] = _cache.name
 
 import pytest
 

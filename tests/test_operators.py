@@ -9,7 +9,6 @@ from onnx import TensorProto
 
 from engine import EngineError, Networks, load_model
 from engine.inference.glsl.fold import fold_constants
-from engine.inference.glsl.graph import in_order
 from engine.inference.glsl.lower import OPERATORS, lower
 from engine.inference.tflite.operators import OPERATORS as CONVERSIONS
 from helpers import ROOT
@@ -72,11 +71,7 @@ def test_classes_and_peaks(backend, tmp_path):
     peaks = op("Equal", scores, op("MaxPool", scores, kernel_shape=[3, 3], pads=[1] * 4))
     classes = op("ArgMax", scores, axis=1, keepdims=0)
     outputs = [as_float(graph, x) for x in (classes, op("Equal", classes, 15))]
-    model = check(graph, [*outputs, op("Where", peaks, scores, 0.0)], tmp_path, backend)
-    values = in_order(lower(fold_constants(model, (1, 5, 6, 7)))[:1])
-    indices = [value for value in values if value.params.get("function") == "Where"]
-    assert indices
-    assert all(value.params["exact"] for value in indices)
+    check(graph, [*outputs, op("Where", peaks, scores, 0.0)], tmp_path, backend)
 
 
 def test_an_output_of_whole_numbers_comes_as_floats(backend, tmp_path):

@@ -142,3 +142,39 @@ def test_no_display_and_old_gl_say_what_to_do(plain):
         output = engine(*command, status=1, env=old_mesa)
         assert "OpenGL 4.3" in output
         assert "Install or update the graphics driver" in output
+
+
+def test_the_window_answers_during_a_compilation_and_keeps_its_input(display, tmp_path):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        from pathlib import Path
+        import time
+        from engine import Node, context
+
+        def compile():
+            while not Path("done").exists():
+                time.sleep(0.02)
+
+        class Slow(Node):
+            def update(self, dt):
+                if not Path("done").exists():
+                    context().window.push_handlers(on_resize=lambda *_: Path("resized").touch())
+                    context().wait_for(ThreadPoolExecutor().submit(compile), "Compiling")
+
+            def input(self, event):
+                if event.key == "j":
+                    Path("key").write_text(str(Path("done").exists()))
+    """
+    write(tmp_path / "slow.py", script)
+    write(tmp_path / "scene.yaml", "version: 1\nroot: {name: A, script: slow.py}")
+    with Window(display, tmp_path, "scene.yaml") as window:
+        until(lambda: "Compiling" in window.xdo("getwindowname", window.id))
+        window.xdo("key", "j")
+        (tmp_path / "resized").unlink(missing_ok=True)
+        window.xdo("windowsize", window.id, 700, 500)
+        until((tmp_path / "resized").exists)
+        (tmp_path / "done").touch()
+        assert (
+            until(lambda: (tmp_path / "key").exists() and (tmp_path / "key").read_text()) == "True"
+        )
+        assert "Compiling" not in window.xdo("getwindowname", window.id)

@@ -9,18 +9,25 @@ from engine.gpu.resource import owned_by
 from engine.gpu.source import ShaderSource
 
 # A flush lets the GPU start while the rest is submitted, but costs it about one dispatch's time.
-_FLUSH_AFTER = (1, 5, 12)
+_FLUSH_AFTER = (0, 3, 12)
 
 
 class DispatchChain:
     """Each step sees what the steps before it wrote. Shaders name buffers by `binding =`."""
 
-    def __init__(self, steps: Sequence[tuple[str, int, int]], buffers: Sequence[Buffer]) -> None:
-        with owned_by(None):
-            self._programs = [
-                Program([ShaderSource.generated(text, f"step {number}")])
-                for number, (text, _, _) in enumerate(steps)
-            ]
+    def __init__(
+        self,
+        steps: Sequence[tuple[str, int, int]],
+        buffers: Sequence[Buffer],
+        binaries: Sequence[bytes] = (),
+    ) -> None:
+        self._programs = []
+        for number, (text, _, _) in enumerate(steps):
+            binary = binaries[number] if binaries else b""
+            with owned_by(None):
+                self._programs.append(
+                    Program([ShaderSource.generated(text, f"step {number}")], binary)
+                )
         self.steps = [
             (program.handle, x, y) for program, (_, x, y) in zip(self._programs, steps, strict=True)
         ]
@@ -35,6 +42,6 @@ class DispatchChain:
             use(handle)
             dispatch(x, y, 1)
             barrier(between)
-            if number in _FLUSH_AFTER and number < len(self.steps) - 4:
+            if number in _FLUSH_AFTER and number < len(self.steps) - 2:
                 gl.glFlush()
         barrier(gl.GL_BUFFER_UPDATE_BARRIER_BIT)

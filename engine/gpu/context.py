@@ -6,9 +6,10 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from engine.errors import EngineError
 from engine.gpu.api import calls_that_keep_the_gil, debugging, gl
@@ -19,6 +20,9 @@ _DRIVER_FIX = (
     "Ubuntu, these are enough even with no GPU: "
     "sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri libxrender1"
 )
+_NVIDIA_EXTENSIONS, _SM_COUNT = {"GL_NV_gpu_shader5", "GL_NV_shader_thread_group"}, 0x933B
+_INPUT_EVENTS = ("on_key", "on_mouse", "on_text", "on_file", "on_close", "on_deactivate")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,12 @@ class DeviceLimits:
     buffer_bytes: int = 1 << 24
     shared_bytes: int = 32768
     groups: int = 65535
+    units: int = 32
+    """Compute units, or a guess at them."""
+    halves: bool = False
+    """It multiplies pairs of 16-bit floats."""
+    waits: bool = False
+    """A work group may wait for one that started before it. OpenGL does not promise this."""
 
 
 class Context:
@@ -44,6 +54,8 @@ class Context:
             shared_bytes=_integer(gl.GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
             groups=int(gl.glGetIntegeri_v(gl.GL_MAX_COMPUTE_WORK_GROUP_COUNT, 0)[0]),
         )
+        if "NVIDIA" in self.version and self.extensions >= _NVIDIA_EXTENSIONS:
+            self.limits = replace(self.limits, units=_integer(_SM_COUNT), halves=True, waits=True)
         self.readbacks = 0
         """How often anything was copied from the GPU to the host."""
         self.live: Counter[str] = Counter()
@@ -74,6 +86,29 @@ class Context:
     def finish(self) -> None:
         """Wait until the GPU has done all that it was given."""
         gl.glFinish()
+
+    def wait_for(self, work: Future[T], doing: str) -> T:
+        """Wait, while the window says what for and still answers. Input is kept for afterwards."""
+        window, caption, held = self.window, self.window.caption, []
+        if not window.visible:
+            return work.result()
+
+        def hold(*event: object) -> bool:
+            held.append(event)
+            return True
+
+        inputs = (name for name in window.event_types if name.startswith(_INPUT_EVENTS))
+        window.push_handlers(**{name: partial(hold, name) for name in inputs})
+        window.set_caption(f"{doing}... {caption}")
+        try:
+            while wait([work], 0.03).not_done:
+                window.dispatch_events()
+        finally:
+            window.set_caption(caption)
+            window.pop_handlers()
+        for event in held:
+            window.dispatch_event(*event)
+        return work.result()
 
     def close(self) -> None:
         global _current

@@ -62,26 +62,25 @@ class Uniform:
         return tuple(numbers)
 
 
+def _binary_formats() -> list[int]:
+    formats = np.zeros(int(gl.glGetIntegerv(gl.GL_NUM_PROGRAM_BINARY_FORMATS)) + 1, np.int32)
+    gl.glGetIntegerv(gl.GL_PROGRAM_BINARY_FORMATS, formats)
+    return [int(form) for form in formats[:-1]]
+
+
 class Program(Resource):
     """A linked GL program. Everyone who compiles the same text shares one."""
 
-    def __init__(self, stages: Sequence[ShaderSource]) -> None:
+    def __init__(self, stages: Sequence[ShaderSource], binary: bytes = b"") -> None:
+        """With the `binary` of the same text, nothing is compiled unless the driver refuses it."""
         super().__init__()
         handle = self.handle = int(gl.glCreateProgram())
         self._hold(lambda: gl.glDeleteProgram(handle))
         compute = len(stages) == 1
-        kinds = [gl.GL_COMPUTE_SHADER] if compute else [gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER]
-        for kind, source in zip(kinds, stages, strict=True):
-            shader = gl.glCreateShader(kind)
-            gl.glShaderSource(shader, source.text)
-            gl.glCompileShader(shader)
-            gl.glAttachShader(handle, shader)
-            gl.glDeleteShader(shader)  # takes effect with the program's deletion
-            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
-                raise self._failure(source, gl.glGetShaderInfoLog(shader))
-        gl.glLinkProgram(handle)
+        if binary and (form := int.from_bytes(binary[:4])) in _binary_formats():
+            gl.glProgramBinary(handle, form, binary[4:], len(binary) - 4)
         if not gl.glGetProgramiv(handle, gl.GL_LINK_STATUS):
-            raise self._failure(stages[-1], gl.glGetProgramInfoLog(handle))
+            self._compile(stages)
         self.group_size = [1, 1, 1]
         if compute:
             size = np.zeros(3, np.int32)
@@ -94,6 +93,32 @@ class Program(Resource):
         self.defaults: dict[str, Any] = {}
         self._find_inputs()
         self.uploaded = dict(self.defaults)
+
+    def _compile(self, stages: Sequence[ShaderSource]) -> None:
+        handle, compute = self.handle, len(stages) == 1
+        kinds = [gl.GL_COMPUTE_SHADER] if compute else [gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER]
+        for kind, source in zip(kinds, stages, strict=True):
+            shader = gl.glCreateShader(kind)
+            gl.glShaderSource(shader, source.text)
+            gl.glCompileShader(shader)
+            gl.glAttachShader(handle, shader)
+            gl.glDeleteShader(shader)  # takes effect with the program's deletion
+            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
+                raise self._failure(source, gl.glGetShaderInfoLog(shader))
+        gl.glProgramParameteri(handle, gl.GL_PROGRAM_BINARY_RETRIEVABLE_HINT, 1)
+        gl.glLinkProgram(handle)
+        if not gl.glGetProgramiv(handle, gl.GL_LINK_STATUS):
+            raise self._failure(stages[-1], gl.glGetProgramInfoLog(handle))
+
+    def binary(self) -> bytes:
+        """The driver's own form of the program, after four bytes that name the format."""
+        size, form = ctypes.c_int(), ctypes.c_uint()
+        gl.glGetProgramiv(self.handle, gl.GL_PROGRAM_BINARY_LENGTH, size)
+        if not size.value:
+            return b""
+        data = np.zeros(size.value, np.uint8)
+        gl.glGetProgramBinary(self.handle, len(data), size, form, data)
+        return form.value.to_bytes(4) + data[: size.value].tobytes()
 
     def _failure(self, source: ShaderSource, log: bytes) -> ShaderError:
         self.release()

@@ -19,9 +19,11 @@ class Tuning(NamedTuple):
     """How many share a long loop."""
     items_to_a_dispatch: int = 1 << 30
     """For loops of loops; llvmpipe ends a shader after 65,535 turns."""
+    compiles_apart: bool = True
+    """Programs can be compiled in other processes. llvmpipe compiles only at the first dispatch."""
 
 
-HARDWARE, SOFTWARE = Tuning(), Tuning(("cpu",), False, False, False, False, 1, 768)
+HARDWARE, SOFTWARE = Tuning(), Tuning(("cpu",), False, False, False, False, 1, 768, False)
 
 
 def tuning_for(renderer: str) -> Tuning:

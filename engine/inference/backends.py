@@ -16,9 +16,10 @@ from engine.inference.recurrence import check_state, with_state
 
 log = logging.getLogger("engine")
 
-Backend = Literal["auto", "glsl", "cuda", "cpu"]
+Backend = Literal["auto", "glsl", "glsl-half", "cuda", "cpu"]
 _CLASSES = {
     "glsl": ("engine.inference.glsl.backend", "GlslNetwork"),
+    "glsl-half": ("engine.inference.glsl.backend", "HalfGlslNetwork"),
     "cuda": ("engine.inference.cuda", "CudaNetwork"),
     "cpu": ("engine.inference.cpu", "CpuNetwork"),
 }

@@ -28,6 +28,7 @@ class Model:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._bytes = read_model(path)
+        self.size = len(self._bytes)
         self._constants: dict[str, Any] = {}
         version = version_of(Path(__file__).parent)
         self.digest = hashlib.sha256(self._bytes + version.encode()).hexdigest()

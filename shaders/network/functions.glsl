@@ -15,6 +15,14 @@ int index_of(ivec4 at, ivec3 size) {
 }
 float lane_of(vec4 quad, int n) { return quad[n & 3]; }
 bool within(ivec2 pixel, ivec2 size) { return all(lessThan(uvec2(pixel), uvec2(size))); }
+// A quad, with `other` in the lanes past the last channel.
+vec4 only_channels(vec4 value, int quad, int channels, vec4 other) {
+    return mix(other, value, lessThan(4 * quad + ivec4(0, 1, 2, 3), ivec4(channels)));
+}
+// What leaves a sum, a maximum or a minimum as it is.
+#define Add_NOTHING vec4(0.0)
+#define Max_NOTHING vec4(uintBitsToFloat(0xff800000u))
+#define Min_NOTHING vec4(uintBitsToFloat(0x7f800000u))
 
 // ONNX's pointwise operators, under their own names.
 vec4 Identity(vec4 x) { return x; }
@@ -70,6 +78,8 @@ vec4 Sigmoid(vec4 x) { return 1.0 / (1.0 + exp(min(-x, 80.0))); }
 vec4 Tanh(vec4 x) { return tanh(clamp(x, -15.0, 15.0)); }  // some drivers overflow beyond
 vec4 HardSigmoid(vec4 x, vec4 alpha, vec4 beta) { return clamp(alpha * x + beta, 0.0, 1.0); }
 vec4 HardSwish(vec4 x) { return x * clamp(x / 6.0 + 0.5, 0.0, 1.0); }
+vec4 Gate(vec4 x) { return x * Sigmoid(x); }
+vec4 HardGate(vec4 x, vec4 alpha, vec4 beta) { return x * HardSigmoid(x, alpha, beta); }
 vec4 Swish(vec4 x, vec4 alpha) { return x * Sigmoid(alpha * x); }
 vec4 Softplus(vec4 x) { return max(x, 0.0) + log(1.0 + exp(-abs(x))); }
 vec4 Softsign(vec4 x) { return x / (1.0 + abs(x)); }

@@ -1,18 +1,32 @@
-{# A work group for each stored vec4 of a long reduction. Every fourth thread shares a lane. #}
-{% from "shapes.glsl" import grid, flat_index, term_index %}
-{% set combine = core.params.function %}
-    ivec4 at = place_of(group, {{ grid(core) }});
-    int i = {{ flat_index(core, "4 * at.z + (thread & 3)") }};
-    vec4 total = vec4({{ {"Add": "0.0", "Max": "-3.4028234e38", "Min": "3.4028234e38"}[combine] }});
-    for (int term = thread >> 2; term < {{ core.params.count }}; term += THREADS / 4)
-        total = {{ combine }}(total, vec4({{ emit.flat(core.inputs[0]) }}({{ term_index(core, "term") }})));
-    scratch[thread] = total;
-    for (int reach = THREADS / 2; reach >= 4; reach /= 2) {
-        memoryBarrierShared();
-        barrier();
-        if (thread < reach) scratch[thread] = {{ combine }}(scratch[thread], scratch[thread + reach]);
+{# A long reduction. PARTS threads share the terms of each stored vec4, and then add up what they have. #}
+{% from "shapes.glsl" import grid, add_parts %}
+{% set combine, terms = core.params.function, tile.terms %}
+{% set in_flight = [-(-terms // tile.parts), 2 if terms_of(core)[0] == "elements" else 8 if emit.is_short(core.inputs[0]) else 1] | min %}
+    const int PARTS = {{ tile.parts }}, LANES = THREADS / PARTS, RESULTS = {{ core.pixels * core.quads }};
+{% if core.params.get("inner") == 1 %}
+    // Neighbouring threads read neighbouring places.
+    int part = MOD(thread, PARTS), lane = DIV(thread, PARTS);
+{% else %}
+    int part = DIV(thread, LANES), lane = MOD(thread, LANES);
+{% endif %}
+    int i = group * LANES + lane;
+    ivec4 at = place_of(min(i, RESULTS - 1), {{ grid(core) }});
+    {{ wait }}
+    vec4 total = {{ combine }}_NOTHING;
+    for (int first = part; first < {{ terms }}; first += {{ in_flight }} * PARTS) {
+{% for n in range(in_flight) %}
+        vec4 term{{ n }} = {{ emit.term(core) }}(at, min(first + {{ n }} * PARTS, {{ terms - 1 }}));
+{% endfor %}
+{% for n in range(in_flight) %}
+        total = {{ combine }}(total, first + {{ n }} * PARTS < {{ terms }} ? term{{ n }} : {{ combine }}_NOTHING);
+{% endfor %}
     }
-    memoryBarrierShared();
+{% for left, count in tile.stages %}
+    share({{ loop.index0 }} * THREADS + part * LANES + lane, total);
     barrier();
-    if (thread == 0)
-        later[{{ place }} + group] = vec4(scratch[0].x, scratch[1].x, scratch[2].x, scratch[3].x);
+    if (part < {{ left }}) {
+{{ add_parts("total", combine, "%d * THREADS + part * LANES + lane" % loop.index0, left * threads // tile.parts, count) }}
+    }
+{% endfor %}
+    accumulated = total;
+    if (part == 0 && i < RESULTS) later[{{ place }} + i] = {{ emit.quad(result) }}(at);

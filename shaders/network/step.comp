@@ -1,22 +1,32 @@
 #version 430 core
 // One dispatch of a network. Each kernel in it takes its own range of work groups.
 // The files in this folder are Jinja templates, filled in by engine/inference/glsl/emit.py.
+// A driver may leave a short loop rolled, where each load waits for the last, so they unroll it themselves.
+{% if half %}
+#extension GL_NV_gpu_shader5 : require
+{% endif %}
 layout(local_size_x = {{ threads }}) in;
 const int THREADS = {{ threads }};
 
 layout(std430, binding = 0) restrict readonly buffer Picture { float picture[]; };
 layout(std430, binding = 1) restrict readonly buffer Weights { vec4 weights[]; };
-// These two are one buffer. No dispatch reads a place that it writes.
+// These two are one buffer. Within a dispatch a place is written once, and read only by later levels.
 layout(std430, binding = 2) restrict readonly buffer Earlier { vec4 earlier[]; };
-layout(std430, binding = 3) restrict writeonly buffer Later { vec4 later[]; };
+layout(std430, binding = 3) restrict {{ "coherent " if levels | length > 1 }}writeonly buffer Later { vec4 later[]; };
 layout(std430, binding = 4) restrict writeonly buffer Results { float results[]; };
-{% if shared_quads %}
-shared vec4 scratch[{{ shared_quads }}];
-{% endif %}
-vec4 accumulated;  // a convolution's sum, for the pointwise functions that follow it
+int earlier_origin = 0;  // see levels.glsl
+vec4 accumulated;  // a convolution's or a reduction's sum, for the pointwise functions that follow it
 
 {% include "functions.glsl" %}
 
+{% if shared_quads %}
+{% include "products.glsl" %}
+
+{% endif %}
+{% if levels | length > 1 %}
+{% include "levels.glsl" %}
+
+{% endif %}
 {% for function in functions %}
 {{ function }}
 {% endfor %}
@@ -27,9 +37,16 @@ void kernel_{{ loop.index }}(int group, int thread) {
 {% endfor %}
 
 void main() {
-    int group = int(gl_WorkGroupID.x{{ " + gl_WorkGroupID.y * gl_NumWorkGroups.x" if rows > 1 }});
     int thread = int(gl_LocalInvocationIndex);
+{% if levels | length > 1 %}
+    int group = take_ticket();
+{% else %}
+    int group = int(gl_WorkGroupID.x{{ " + gl_WorkGroupID.y * gl_NumWorkGroups.x" if rows > 1 }});
+{% endif %}
 {% for end in ends %}
     {{ "else " if not loop.first }}if (group < {{ end }}) kernel_{{ loop.index }}(group - {{ loop.previtem | default(0) }}, thread);
 {% endfor %}
+{% if levels | length > 1 %}
+    finish(group);
+{% endif %}
 }

@@ -17,12 +17,23 @@ float {{ name }}(int i) {
 {{ body }}}
 {% endmacro %}
 
+{% macro term_function(name, body) %}
+vec4 {{ name }}(ivec4 at, int term) {
+{{ body }}}
+{% endmacro %}
+
 {% macro quad_from_flat(v) %}
     vec4 quad = vec4(0.0);
+    {% if emit.is_short(v) %}
+    {% for lane in range([v.nchw[1], 4] | min) %}
+    quad[{{ lane }}] = {{ emit.flat(v) }}({{ flat_index(v, "4 * at.z + %d" % lane) }});
+    {% endfor %}
+    {% else %}
     for (int lane = 0; lane < {{ [v.nchw[1], 4] | min }}; lane++) {
         float value = {{ emit.flat(v) }}({{ flat_index(v, "4 * at.z + lane") }});
         quad = mix(quad, vec4(value), equal(ivec4(lane), ivec4(0, 1, 2, 3)));
     }
+    {% endif %}
     return quad;
 {% endmacro %}
 
@@ -38,11 +49,11 @@ float {{ name }}(int i) {
 {% endmacro %}
 
 {% macro stored_quad(v) %}
-    return earlier[{{ emit.place(v) }} + index_of(at, {{ grid(v) }})];
+    return earlier[earlier_origin + {{ emit.place(v) }} + index_of(at, {{ grid(v) }})];
 {% endmacro %}
 
 {% macro constant_quad(v) %}
-    return weights[{{ emit.packed(v, "array") }} + index_of(at, {{ grid(v) }})];
+    return weights[{{ emit.weights.array(v) }} + index_of(at, {{ grid(v) }})];
 {% endmacro %}
 
 {% macro scalar_quad(v) %}
@@ -81,6 +92,17 @@ float {{ name }}(int i) {
     ).x;
 {% endmacro %}
 
+{# Short reductions and pools. Long ones are kernels, which read the same terms. #}
+
+{% macro reduce_quad(v) %}
+    vec4 total = {{ emit.term(v) }}(at, 0);
+    {% for term in range(1, terms_of(v)[1]) %}
+    total = {{ v.params.function }}(total, {{ emit.term(v) }}(at, {{ term }}));
+    {% endfor %}
+    return total;
+{% endmacro %}
+{% macro pool_quad(v) %}{{ reduce_quad(v) }}{% endmacro %}
+
 {% macro reduce_flat(v) %}
     float total = {{ emit.flat(v.inputs[0]) }}({{ term_index(v, 0) }});
     for (int term = 1; term < {{ v.params.count }}; term++) {
@@ -90,7 +112,38 @@ float {{ name }}(int i) {
     return total;
 {% endmacro %}
 
+{% macro elements_term(v) %}
+    vec4 quad = vec4(0.0);
+    {% for lane in range([v.nchw[1], 4] | min) %}
+    {{ "int " if loop.first }}i = {{ flat_index(v, "4 * at.z + %d" % lane) }};
+    quad[{{ lane }}] = {{ emit.flat(v.inputs[0]) }}({{ term_index(v, "term") }});
+    {% endfor %}
+    return quad;
+{% endmacro %}
+
+{% macro plane_term(v) %}
+    {% set across = v.inputs[0].shape[3] // v.shape[3] %}
+    return {{ emit.quad(v.inputs[0]) }}(at + ivec4(MOD(term, {{ across }}), DIV(term, {{ across }}), 0, 0));
+{% endmacro %}
+
+{% macro channels_term(v) %}
+    {% set x, combine = v.inputs[0], v.params.function %}
+    vec4 quad = only_channels({{ emit.quad(x) }}(ivec4(at.xy, term, at.w)), term, {{ x.shape[1] }}, {{ combine }}_NOTHING);
+    quad = {{ combine }}(quad, quad.zwxy);
+    return {{ combine }}(quad, quad.yxwz);
+{% endmacro %}
+
+{% macro window_term(v) %}
+{{ tap_of(v, "term", "at.z") }}
+    return inside ? value : {{ v.params.function }}_NOTHING;
+{% endmacro %}
+
 {# Addressing. #}
+
+{% macro reshape_quad(v) %}
+    {% set x = v.inputs[0] %}
+    return {{ emit.quad(x) }}(place_of(at.w * {{ v.quads }} + at.z, {{ grid(x) }}));
+{% endmacro %}
 
 {% macro reshape_flat(v) %}
     return {{ emit.flat(v.inputs[0]) }}(i);
@@ -110,7 +163,7 @@ float {{ name }}(int i) {
     {% if "repeat" in v.params %}
     int picked = DIV({{ index }}, {{ v.params.repeat }});
     {% else %}
-    int picked = int(lane_of(weights[{{ emit.packed(v, "table") }} + ({{ index }} >> 2)], {{ index }}));
+    int picked = int(lane_of(weights[{{ emit.weights.by_channel(v, "table") }} + ({{ index }} >> 2)], {{ index }}));
     {% endif %}
     {% if v.params.gaps %}
     if (picked < 0) return {{ filled }}({{ literal(v.params.fill) }});
@@ -154,57 +207,64 @@ float {{ name }}(int i) {
     {% endfor %}
 {% endmacro %}
 
+{% macro interleave_quad(v) %}
+    uvec2 pixel = uvec2(at.xy + {{ xy(v.params.before) }}), stride = uvec2({{ xy(v.params.stride) }});
+    int phase = int(pixel.y % stride.y * stride.x + pixel.x % stride.x);
+    return {{ emit.quad(v.inputs[0]) }}(ivec4(pixel / stride, phase * {{ v.quads }} + at.z, at.w));
+{% endmacro %}
+
 {# Windows. Loads are clamped and then masked, not skipped, so that they can all be in flight. #}
 
-{% macro each_tap(v) %}
+{% macro tap_of(v, tap, quad) %}
     {% set window, size = v.params.window, xy(v.inputs[0].shape) %}
-    for (int y = 0; y < {{ window.size[0] }}; y++) for (int x = 0; x < {{ window.size[1] }}; x++) {
-        ivec2 pixel = {{ under(window, "at.xy", "ivec2(x, y)") }};
-        bool inside = within(pixel, {{ size }});
-        ivec2 clamped = clamp(pixel, ivec2(0), {{ size }} - 1);
-        int tap = y * {{ window.size[1] }} + x;
-{{ caller() }}
+    ivec2 pixel = {{ under(window, "at.xy", "ivec2(MOD(%s, %d), DIV(%s, %d))" % (tap, window.size[1], tap, window.size[1])) }};
+    {% if stays_inside(v) %}
+    const bool inside = true;
+    {% else %}
+    bool inside = within(pixel, {{ size }});
+    pixel = clamp(pixel, ivec2(0), {{ size }} - 1);
+    {% endif %}
+    vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(pixel, {{ quad }}, at.w));
+{% endmacro %}
+
+{% macro unfold_quad(v) %}
+    {% set taps = v.params.window.taps %}
+    int tap = MOD(at.z, {{ taps }}), quad = DIV(at.z, {{ taps }});
+{{ tap_of(v, "tap", "quad") }}
+    return only_channels(value, quad, inside ? {{ v.inputs[0].shape[1] }} : 0, vec4(0.0));
+{% endmacro %}
+
+{# Adds up `caller(value, tap)` over a window. A large one loops over its rows, to keep the code short. #}
+{% macro weighted_window(v, quad, weights_each) %}
+    {% set window, size = v.params.window, xy(v.inputs[0].shape) %}
+    {% set rows = window.size[0] if window.taps <= 25 else 1 %}
+    vec4 sum = weights[{{ emit.weights.by_channel(v, "bias") }} + at.z];
+    int first = {{ emit.weights.by_channel(v, "weights") }} + at.z * {{ weights_each * window.taps }} + HIDDEN_ZERO;
+    for (int top = 0; top < {{ window.size[0] }}; top += {{ rows }}) {
+        ivec2 corner = {{ under(window, "at.xy", "ivec2(0, top)") }};
+    {% for y in range(rows) %}{% for x in range(window.size[1]) %}
+        ivec2 pixel{{ y }}_{{ x }} = corner + ivec2({{ x }}, {{ y }}) * {{ xy(window.dilation) }};
+        vec4 value{{ y }}_{{ x }} = {{ emit.quad(v.inputs[0]) }}(ivec4(clamp(pixel{{ y }}_{{ x }}, ivec2(0), {{ size }} - 1), {{ quad }}, at.w));
+    {% endfor %}{% endfor %}
+    {% for y in range(rows) %}{% for x in range(window.size[1]) %}
+        value{{ y }}_{{ x }} = mix(vec4(0.0), value{{ y }}_{{ x }}, bvec4(within(pixel{{ y }}_{{ x }}, {{ size }})));
+{{ caller("value%d_%d" % (y, x), "first + (top + %d) * %d + %d" % (y, window.size[1], x)) }}
+    {% endfor %}{% endfor %}
     }
+    return sum;
 {% endmacro %}
 
 {% macro depthwise_quad(v) %}
-    vec4 sum = weights[{{ emit.packed(v, "bias") }} + at.z];
-    int first = {{ emit.packed(v, "weights") }} + at.z * {{ v.params.window.taps }} + HIDDEN_ZERO;
-    {% call each_tap(v) %}
-        vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, at.zw));
-        sum = fma(mix(vec4(0.0), value, bvec4(inside)), weights[first + tap], sum);
+    {% call(value, tap) weighted_window(v, "at.z", 1) %}
+        sum = fma({{ value }}, weights[{{ tap }}], sum);
     {% endcall %}
-    return sum;
 {% endmacro %}
 
 {# A convolution of fewer than four input channels, as at the start of most networks. #}
 {% macro direct_quad(v) %}
-    {% set channels, taps = v.inputs[0].shape[1], v.params.window.taps %}
-    vec4 sum = weights[{{ emit.packed(v, "bias") }} + at.z];
-    int first = {{ emit.packed(v, "weights") }} + at.z * {{ channels * taps }} + HIDDEN_ZERO;
-    {% call each_tap(v) %}
-        vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, 0, at.w));
-        for (int lane = 0; lane < {{ channels }}; lane++)
-            sum = fma(vec4(inside ? value[lane] : 0.0), weights[first + lane * {{ taps }} + tap], sum);
+    {% call(value, tap) weighted_window(v, "0", v.inputs[0].shape[1]) %}
+    {% for lane in range(v.inputs[0].shape[1]) %}
+        sum = fma(vec4({{ value }}[{{ lane }}]), weights[{{ tap }} + {{ lane * v.params.window.taps }}], sum);
+    {% endfor %}
     {% endcall %}
-    return sum;
-{% endmacro %}
-
-{% macro pool_quad(v) %}
-    {% set window = v.params.window %}
-    vec4 result = vec4({{ "0.0" if v.params.mean else "-3.4028234e38" }});
-    float count = 0.0;
-    {% call each_tap(v) %}
-    {% if emit.stays_inside(v) %}
-        clamped = pixel;
-        inside = true;
-    {% endif %}
-        vec4 value = {{ emit.quad(v.inputs[0]) }}(ivec4(clamped, at.zw));
-        if (inside) result = {{ "Add" if v.params.mean else "Max" }}(result, value);
-    {% if v.params.count_padding %}
-        inside = all(lessThan(pixel, {{ xy(v.inputs[0].shape) }} + {{ xy(window.after) }}));
-    {% endif %}
-        count += float(inside);
-    {% endcall %}
-    return result{{ " / count" if v.params.mean }};
 {% endmacro %}

@@ -1,16 +1,17 @@
-"""Pass 6: fill in the templates of shaders/network, and pack the weights that they read."""
+"""Pass 6: fill in the templates of shaders/network."""
 
-from typing import Any
+from itertools import accumulate
 
 import jinja2
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.files import SHADERS
 from engine.gpu.context import DeviceLimits
-from engine.inference.glsl import tiling
-from engine.inference.glsl.fuse import Kernel, needs_work_group
-from engine.inference.glsl.graph import Value, strides
+from engine.inference.glsl.fuse import Kernel
+from engine.inference.glsl.graph import Value, strides, terms_of
+from engine.inference.glsl.schedule import Step
+from engine.inference.glsl.tiling import THREADS, Sharing, Tiling
+from engine.inference.glsl.weights import Weights
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(SHADERS / "network"),
@@ -18,6 +19,8 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_MOST_REPEATED = 12  # operations
+_WINDOWED = ("convolve", "depthwise", "direct", "pool", "unfold", "interleave")
 
 
 def _literal(number: float) -> str:
@@ -25,17 +28,11 @@ def _literal(number: float) -> str:
     return repr(float(single)) if np.isfinite(single) else f"uintBitsToFloat({single.view('u4')}u)"
 
 
-def _in_quads(array: NDArray[Any], axis: int, multiple: int = 1) -> NDArray[Any]:
-    """Split a channel axis into quads, with the four lanes as a new last axis."""
-    padding = [(0, 0)] * array.ndim
-    padding[axis] = (0, -array.shape[axis] % (4 * multiple))
-    split = np.pad(array, padding).reshape(*array.shape[:axis], -1, 4, *array.shape[axis + 1 :])
-    return np.moveaxis(split, axis + 1, -1)
-
-
 def _works_in_quads(value: Value) -> bool:
     """Whether the operation's macro makes a vec4 of channels, and not a single float."""
-    if len(value.shape) != 4 or value.op in ("input", "reshape", "reduce"):
+    if value.op == "reshape":
+        return all(x.pixels == x.nchw[0] and x.nchw[1] % 4 == 0 for x in (value, *value.inputs))
+    if len(value.shape) != 4 or value.op == "input":
         return False
     if value.op == "concat" and value.params["axis"] == 1:
         return all(x.shape[1] % 4 == 0 for x in value.inputs[:-1])
@@ -44,58 +41,60 @@ def _works_in_quads(value: Value) -> bool:
     return value.op != "take" or value.params["axis"] != 1
 
 
+def _stays_inside(value: Value) -> bool:
+    """Whether a window never reaches into the padding."""
+    window = value.params["window"]
+    last = (np.array(value.shape[2:]) - 1) * window.stride - window.before
+    last += (np.array(window.size) - 1) * window.dilation
+    return max(window.before) <= 0 and bool((last < value.inputs[0].shape[2:]).all())
+
+
 class Emitter:
     """Templates call `quad` and `flat` to get the name of a function that gives a value."""
 
     def __init__(self, places: dict[Value, int], limits: DeviceLimits) -> None:
         self._places, self._limits = places, limits
-        self._weights: list[NDArray[np.float32]] = [np.zeros((8, 4), np.float32)]
-        self._weight_places: dict[tuple[Value, str], int] = {}
+        self.weights = Weights()
         self._names: dict[tuple[Value, str], str] = {}
         self._functions: list[str] = []
         self._computed: set[Value] = set()
         self._accumulated: set[Value] = set()
         self._shared = {"emit": self, "literal": _literal, "strides": strides}
+        self._shared |= {"threads": THREADS, "terms_of": terms_of, "stays_inside": _stays_inside}
         self._macros = _TEMPLATES.get_template("values.glsl").make_module(self._shared)
 
-    def step(self, kernels: list[Kernel]) -> tuple[str, int, int]:
+    def step(self, levels: Step) -> tuple[str, int, int]:
         """One dispatch: its source, and its work groups in x and y."""
-        self._names, self._functions = {}, []
-        self._computed = {kernel.result for kernel in kernels}
-        self._accumulated = {kernel.core for kernel in kernels if kernel.core.op == "convolve"}
-        bodies, groups, shared = zip(*map(self._kernel, kernels), strict=True)
-        ends = np.cumsum(groups).tolist()
-        rows = -(-ends[-1] // self._limits.groups)
+        self._functions, bodies = [], []
+        sizes = [sum(kernel.groups for kernel in level) for level in levels]
+        for number, level in enumerate(levels):
+            self._names = {}
+            self._computed = {kernel.result for kernel in level}
+            self._accumulated = {kernel.core for kernel in level if kernel.sharing}
+            wait = f"wait_for({number - 1}, {sizes[number - 1]}u);" if number else ""
+            bodies += [self._kernel(kernel, wait) for kernel in level]
+        kernels = [kernel for level in levels for kernel in level]
+        sharings = [kernel.sharing for kernel in kernels if kernel.sharing]
+        rows = -(-sum(sizes) // self._limits.groups)
         source = _TEMPLATES.get_template("step.comp").render(
             functions=self._functions,
             bodies=bodies,
-            ends=ends,
-            shared_quads=max(shared),
-            threads=tiling.THREADS,
+            ends=list(accumulate(kernel.groups for kernel in kernels)),
+            levels=sizes,
+            level_ends=list(accumulate(sizes)),
+            shared_quads=max((each.shared_quads for each in sharings), default=0),
+            half=any(isinstance(each, Tiling) and each.layer.half for each in sharings),
+            threads=THREADS,
             rows=rows,
         )
-        return source, -(-ends[-1] // rows), rows
+        return source, -(-sum(sizes) // rows), rows
 
-    def _kernel(self, kernel: Kernel) -> tuple[str, int, int]:
-        """A kernel's body, its work groups, and the vec4s of shared memory that it needs."""
-        result, core = kernel.result, kernel.core
-        names = self._shared | {"result": result, "core": core, "place": self._places[result]}
-        if core.op == "convolve":
-            terms = core.params["window"].taps * core.inputs[0].quads
-            tile = tiling.choose_tiling(core, terms, min(self._limits.shared_bytes, 32768))
-            slices = -(-core.quads // tile.quads)
-            names |= {"tile": tile, "terms": terms, "slices": slices}
-            template, groups, shared = (
-                "convolve",
-                slices * -(-core.pixels // tile.pixels),
-                tile.shared_quads,
-            )
-        elif needs_work_group(core):
-            template, groups, shared = "reduce", result.pixels * result.quads, tiling.THREADS
-        else:
-            count = result.size if result.op == "output" else result.pixels * result.quads
-            template, groups, shared = "map", -(-count // tiling.THREADS), 0
-        return _TEMPLATES.get_template(f"{template}.glsl").render(names), groups, shared
+    def _kernel(self, kernel: Kernel, wait: str) -> str:
+        template = {Tiling: "convolve", Sharing: "reduce"}.get(type(kernel.sharing), "map")
+        names = {"result": kernel.result, "core": kernel.core, "tile": kernel.sharing, "wait": wait}
+        return _TEMPLATES.get_template(f"{template}.glsl").render(
+            self._shared | names, place=self._places[kernel.result]
+        )
 
     def quad(self, value: Value) -> str:
         """`vec4 name(ivec4 at)`, where `at` is x, y, quad of channels, batch."""
@@ -105,14 +104,20 @@ class Emitter:
         """`float name(int i)`, where `i` counts through the value in row-major order."""
         return self._function(value, "flat")
 
+    def term(self, value: Value) -> str:
+        """`vec4 name(ivec4 at, int term)`, which gives each term of a pool or a reduction."""
+        return self._function(value, "term")
+
     def _function(self, value: Value, form: str) -> str:
         if (value, form) not in self._names:
             body = getattr(self._macros, self._macro_for(value, form))(value)
-            name = self._names[value, form] = f"{value.op}_{len(self._names)}"
+            name = self._names[value, form] = f"{value.op}_{len(self._functions)}"
             self._functions.append(vars(self._macros)[f"{form}_function"](name, body))
         return self._names[value, form]
 
     def _macro_for(self, value: Value, form: str) -> str:
+        if form == "term":
+            return f"{terms_of(value)[0]}_term"
         if value.op == "constant" and value.size == 1:
             return f"scalar_{form}"
         if value in self._places and value not in self._computed:
@@ -131,35 +136,19 @@ class Emitter:
     def place(self, value: Value) -> int:
         return self._places[value]
 
-    def reads_picture(self, value: Value) -> bool:
-        """Whether computing a value loads from the network's input, which is stored row by row."""
-        inline = (x for x in value.inputs if x not in self._places)
-        return value.op == "input" or any(map(self.reads_picture, inline))
+    def only_loads(self, value: Value) -> bool:
+        """Whether reading a value in quads is one load, with nothing computed from it."""
+        if value in self._places:
+            return True
+        moves = value.op in ("concat", "interleave", "reshape", "view") or "repeat" in value.params
+        return moves and _works_in_quads(value) and all(map(self.only_loads, value.inputs))
 
-    @staticmethod
-    def stays_inside(value: Value) -> bool:
-        """Whether a window never reaches into the padding."""
-        window = value.params["window"]
-        last = (np.array(value.shape[2:]) - 1) * window.stride - window.before
-        last += (np.array(window.size) - 1) * window.dilation
-        return max(window.before) <= 0 and bool((last < value.inputs[0].shape[2:]).all())
-
-    def packed(self, value: Value, name: str, multiple: int = 1) -> int:
-        """Where one of a value's arrays starts in the weights, in vec4s."""
-        if (value, name) not in self._weight_places:
-            array = np.asarray(value.params[name])
-            if name == "array":  # as stored values are: [batch][quad][y][x]
-                array = _in_quads(array.reshape(value.nchw), 1)
-            elif name == "weights" and value.op == "convolve":  # [y][x][in quad][out quad][in lane]
-                array = _in_quads(_in_quads(array, 1), 0, multiple).transpose(2, 3, 1, 0, 4, 5)
-            elif name == "weights":  # [out quad][in channel][y][x]
-                array = _in_quads(array, 0)
-            else:
-                array = _in_quads(array, 0, multiple)
-            rows = array.reshape(-1, 4).astype(np.float32)
-            self._weight_places[value, name] = sum(map(len, self._weights))
-            self._weights.append(np.pad(rows, [(0, -len(rows) % 8), (0, 0)]))
-        return self._weight_places[value, name]
-
-    def weights(self) -> NDArray[np.float32]:
-        return np.concatenate(self._weights)
+    def is_short(self, value: Value) -> bool:
+        """Whether the code that reads a value may be written out several times."""
+        inline = [value]
+        for each in inline:
+            if each not in self._places or each in self._computed:
+                if len(inline) > _MOST_REPEATED or each.op in ("reduce", *_WINDOWED):
+                    return False
+                inline += each.inputs
+        return True

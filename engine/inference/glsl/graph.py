@@ -10,9 +10,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from engine.inference.model import Shape
+
+_APART = ((4, 2), (4, 1))
+_MOST_TERMS = 8192  # one work group would be slow to fold more
 
 
 class Window(NamedTuple):
@@ -53,6 +56,11 @@ class Value:
     @property
     def pixels(self) -> int:
         return self.size // self.nchw[1]
+
+
+def padded_to_quads(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
+    padding = [(0, -size % 4 * (each == axis)) for each, size in enumerate(array.shape)]
+    return np.pad(array, padding)
 
 
 def constant(array: ArrayLike) -> Value:
@@ -102,6 +110,10 @@ def take(x: Value, axis: int, indices: ArrayLike, fill: float = 0.0) -> Value:
     table = np.asarray(indices, np.int64)
     if np.array_equal(table, np.arange(x.shape[axis])):
         return x
+    extra = len(table) - x.shape[axis]
+    if extra > 0 and np.array_equal(table, [*range(x.shape[axis]), *[-1] * extra]) and axis == 1:
+        padding = pointwise("Identity", fill, shape=_resized(x.shape, axis, extra))
+        return Value("concat", _resized(x.shape, axis, len(table)), [x, padding], {"axis": axis})
     params: dict[str, Any] = {"axis": axis, "fill": fill, "gaps": bool((table < 0).any())}
     repeat = len(table) // x.shape[axis]
     if repeat and np.array_equal(table, np.arange(len(table)) // repeat):
@@ -114,12 +126,27 @@ def reduce(x: Value, function: str, axes: Iterable[int]) -> Value:
     remaining = sorted(axis % len(x.shape) for axis in axes)
     while remaining:
         first = last = remaining.pop()
-        while remaining and remaining[-1] == first - 1:
+        # A picture's plane and its channels are stored differently, so they are folded apart.
+        while remaining and remaining[-1] == first - 1 and (len(x.shape), first) not in _APART:
+            if math.prod(x.shape[first - 1 : last + 1]) > _MOST_TERMS:
+                break
             first = remaining.pop()
         shape = tuple(1 if first <= axis <= last else n for axis, n in enumerate(x.shape))
         count, inner = math.prod(x.shape[first : last + 1]), math.prod(x.shape[last + 1 :])
         x = Value("reduce", shape, [x], {"function": function, "count": count, "inner": inner})
     return x
+
+
+def terms_of(value: Value) -> tuple[str, int]:
+    """How a pool or a reduction reads its input, and how many terms it folds into each vec4."""
+    if value.op == "pool":
+        return "window", value.params["window"].taps
+    x = value.inputs[0]
+    if len(x.shape) != 4 or x.shape[0] != value.shape[0]:
+        return "elements", value.params["count"]
+    return (
+        ("plane", value.params["count"]) if x.shape[1] == value.shape[1] else ("channels", x.quads)
+    )
 
 
 def _resized(shape: Shape, axis: int, size: int) -> Shape:

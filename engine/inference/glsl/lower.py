@@ -9,7 +9,7 @@ from onnx import TensorProto, numpy_helper
 from engine.inference.glsl import normalising_operators, spatial_operators  # noqa: F401
 from engine.inference.glsl.graph import Value, constant, reshape, slice_of
 from engine.inference.glsl.operators import OPERATORS, Operator, Unsupported
-from engine.inference.glsl.whole_operators import EXACT_UP_TO, KEEPS_WHOLE, WHOLE_TYPES, exact
+from engine.inference.glsl.whole_operators import EXACT_UP_TO, KEEPS_WHOLE, WHOLE_TYPES
 from engine.inference.model import Shape
 from engine.inference.network import BackendUnavailable, lay_out_inputs
 
@@ -51,7 +51,7 @@ def lower(model: onnx.ModelProto) -> list[Value]:
 
 
 def _keep_whole(op: Operator, results: list[Value]) -> None:
-    """Whole numbers are held as floats, in full, in every value that the operator made."""
+    """Whole numbers are held as floats, so only small ones may be moved about."""
     if op.kind not in KEEPS_WHOLE:
         raise Unsupported("is not supported on whole numbers")
     waiting, seen = list(results), set(op.operands)
@@ -60,7 +60,7 @@ def _keep_whole(op: Operator, results: list[Value]) -> None:
         if value.op == "constant" and np.abs(value.params["array"]).max() > EXACT_UP_TO:
             raise Unsupported(f"is not supported on whole numbers above {EXACT_UP_TO}")
         if value not in seen:
-            seen.add(exact(value))
+            seen.add(value)
             waiting.extend(value.inputs)
 
 

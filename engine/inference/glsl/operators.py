@@ -243,8 +243,15 @@ def _matrix_product(op: Operator) -> Value:
 def _weighted_rows(x: Value, matrix: NDArray[Any]) -> Value:
     """A product with constant weights is a 1×1 convolution over the rows."""
     rows, (outputs, depth) = math.prod(x.shape[:-1]), matrix.shape
-    params = {"window": Window(), "weights": matrix[..., None, None], "bias": np.zeros(outputs)}
-    return Value("convolve", (rows, outputs, 1, 1), [reshape(x, (rows, depth, 1, 1))], params)
+    # A long sum with few results would keep few work groups busy, so it is cut into groups.
+    groups = math.gcd(depth // 4, 16) if depth >= 32 * rows * outputs and not depth % 4 else 1
+    groups = 1 if outputs % 4 else groups
+    weights = (
+        matrix.reshape(outputs, groups, -1, 1, 1).swapaxes(0, 1).reshape(groups * outputs, -1, 1, 1)
+    )
+    params = {"window": Window(), "weights": weights, "bias": np.zeros(len(weights))}
+    sums = Value("convolve", (rows, len(weights), 1, 1), [reshape(x, (rows, depth, 1, 1))], params)
+    return reduce(reshape(sums, (rows, groups, outputs)), "Add", [1]) if groups > 1 else sums
 
 
 def _sum_of_products(x: Value, y: Value) -> Value:

@@ -19,21 +19,10 @@ KEEPS_WHOLE |= {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Expan
 KEEPS_WHOLE |= {"Transpose", "Concat", "Split", "Slice", "Gather", "ReduceMax", "ReduceMin"}
 
 
-def exact(value: Value) -> Value:
-    """Ask that a value is never stored at a lower precision."""
-    value.params["exact"] = True
-    return value
-
-
-@lowers("Where", "And", "Or", "Xor", "Not", "Less", "Greater")
+@lowers("Where", "And", "Or", "Xor", "Not")
+@lowers("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 def _logic(op: Operator) -> Value:
     return pointwise(op.kind, *op.operands)
-
-
-@lowers("Equal", "LessOrEqual", "GreaterOrEqual")
-def _equality(op: Operator) -> Value:
-    """Networks find peaks by comparing a map with its own maximum, so neither may be rounded."""
-    return pointwise(op.kind, *map(exact, op.operands))
 
 
 @lowers("Cast")
@@ -47,7 +36,7 @@ def _cast(op: Operator) -> Value:
 
 @lowers("ArgMax", "ArgMin")
 def _place_of_extreme(op: Operator) -> Value:
-    axis, x = op.axis(0), exact(pointwise("Identity", op.x))
+    axis, x = op.axis(0), pointwise("Identity", op.x)
     x.params["stored"] = True  # computed twice, it might round two ways and never equal its maximum
     count = x.shape[axis]
     along = [count if each == axis else 1 for each in range(len(x.shape))]
