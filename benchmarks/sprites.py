@@ -1,7 +1,7 @@
 """A thousand tweened sprites on a 1080p picture. A frame at 60 a second has 16.7 ms.
 
-Usage: sprites.py [SIZE [WIDTH HEIGHT]]. A software renderer draws partly on the host's thread, so
-to see the engine's own time with one, give 2 192 108.
+Usage: sprites.py [SIZE [WIDTH HEIGHT]]. With no GPU, give 2 192 108. A software renderer also sets
+up triangles on the host's thread, so the last row leaves out the one draw call.
 """
 
 import random
@@ -38,11 +38,15 @@ class Swarm(Node):
                 self.tween(sprite, "rotation", 360, seconds).then(sprite, "rotation", 0, 0).repeat()
 
 
-def ours(spin=False):
+def ours(spin=False, drawn=True):
     swarm = Swarm()
     swarm.spin = spin
     tree = Tree(swarm)
     tree.process(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
+
+    if not drawn:
+        tree.step()
+        tree.sprites._programs[True].draw = lambda *arguments, **inputs: None
 
     def run():
         began = time.thread_time()
@@ -56,10 +60,12 @@ def ours(spin=False):
 
 def main():
     runs = {"engine, moving": ours(), "engine, moving and turning": ours(spin=True)}
+    runs["engine, moving, not drawn"] = ours(drawn=False)
     print(f"{context().renderer}; {COUNT} sprites of {SIZE} px; ms, median (99th percentile)")
-    row("", "frame", "host's CPU time", "frames a second")
+    row("", "frame", "host's CPU time", "its least", "frames a second")
     for (label, run), each in zip(runs.items(), timed(*runs.values(), runs=240), strict=True):
-        row(label, show(each), show(np.percentile(run.host, [50, 99])), f"{1000 / each[0]:.0f}")
+        host = show(np.percentile(run.host, [50, 99])), f"{min(run.host):.3f}"
+        row(label, show(each), *host, f"{1000 / each[0]:.0f}")
 
 
 if __name__ == "__main__":
