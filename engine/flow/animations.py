@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Protocol
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,7 @@ from engine.flow.images import ImageTexture, premultiplied
 from engine.flow.picture import Picture, device_wants
 from engine.gpu.context import context
 from engine.gpu.programs import DrawProgram
-from engine.gpu.resource import Resource, owned_by
+from engine.gpu.resource import Resource, Share, owned_by
 from engine.gpu.reuse import reused
 from engine.gpu.textures import Texture
 from engine.media.frame import Wants
@@ -61,15 +60,15 @@ class Player(Protocol):
 
 
 def open_player(source: Path | SpriteSheet) -> Player:
-    if isinstance(source, SpriteSheet):
-        return Flipbook.shared(source)
-    if video_format(source):
-        return Stream(source)
-    if (context(), source) in _shared:
-        return Flipbook.shared(source)
-    if ImageTexture.is_shared(source) or not (pixels := _animation_pixels(source)):
-        return Still(ImageTexture.shared(source))
-    return Flipbook.shared(source) if pixels <= _MOST_KEPT_PIXELS else Stream(source)
+    if isinstance(source, Path) and not isinstance(known := Share.existing(source), Flipbook):
+        if video_format(source):
+            return Stream(source)
+        if known or not (pixels := _animation_pixels(source)):
+            share = Share(source, lambda: ImageTexture(source))
+            return Still(share.resource, share)
+        if pixels > _MOST_KEPT_PIXELS:
+            return Stream(source)
+    return _Reader(Share(source, lambda: Flipbook(source)))
 
 
 def _animation_pixels(file: Path) -> int:
@@ -84,17 +83,15 @@ def _animation_pixels(file: Path) -> int:
 
 
 class Still:
-    def __init__(self, texture: Texture) -> None:
-        self.texture = texture
+    def __init__(self, texture: Texture, hold: Resource | None = None) -> None:
+        self.texture, self._hold = texture, hold
 
     def at(self, seconds: float) -> Texture:
         return self.texture
 
     def close(self) -> None:
-        """Others may show it too."""
-
-
-_shared: "WeakValueDictionary[tuple[object, Path | SpriteSheet], Flipbook]" = WeakValueDictionary()
+        if self._hold:
+            self._hold.release()
 
 
 class Flipbook(Resource):
@@ -107,19 +104,15 @@ class Flipbook(Resource):
         self.files = ((source if isinstance(source, Path) else source.file).resolve(),)
         self.reload()
 
-    @classmethod
-    def shared(cls, source: Path | SpriteSheet) -> "Flipbook":
-        if (book := _shared.get((context(), source))) is None:
-            with owned_by(None):
-                book = _shared[context(), source] = cls(source)
-        return book
-
     def reload(self) -> None:
         frames = reused((Flipbook, self._source), self._decode)
         with owned_by(None):
             pages = [Texture(pixels.shape[1], len(pixels), mipmaps=True) for pixels, _ in frames]
         for page, (pixels, _) in zip(pages, frames, strict=True):
             page.write(pixels)
+        if self._finalizer:
+            self._finalizer()
+        self._hold(lambda: _release(pages))
         self._pages, self._ends = pages, list(accumulate(seconds for _, seconds in frames))
 
     def _decode(self) -> list[tuple[NDArray[np.uint8], float]]:
@@ -146,8 +139,15 @@ class Flipbook(Resource):
             seconds %= self._ends[-1]
         return self._pages[min(bisect_right(self._ends, seconds), len(self._pages) - 1)]
 
-    def close(self) -> None:
-        """Others may show it too."""
+
+def _release(pages: list[Texture]) -> None:
+    for page in pages:
+        page.release()
+
+
+class _Reader:
+    def __init__(self, share: Share[Flipbook]) -> None:
+        self.at, self.close = share.resource.at, share.release
 
 
 class SpriteCopy:

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.gpu.context import context
-from engine.gpu.resource import beside_owner, owned_by
+from engine.gpu.resource import beside_owner
 from engine.gpu.reuse import reused
 from engine.gpu.textures import Texture
-
-_shared: "WeakValueDictionary[tuple[object, Path], ImageTexture]" = WeakValueDictionary()
 
 
 class ImageTexture(Texture):
@@ -26,18 +23,6 @@ class ImageTexture(Texture):
         names = [files] if isinstance(files, str | Path) else files
         self.files = tuple(beside_owner(name).resolve() for name in names)
         self.reload()
-
-    @classmethod
-    def shared(cls, file: Path) -> "ImageTexture":
-        """One texture for all who show this file. It is freed when the last of them drops it."""
-        if (texture := _shared.get((context(), file))) is None:
-            with owned_by(None):
-                texture = _shared[context(), file] = cls(file)
-        return texture
-
-    @staticmethod
-    def is_shared(file: Path) -> bool:
-        return (context(), file) in _shared
 
     @property
     def cell_aspect(self) -> float:

@@ -2,9 +2,11 @@
 
 import sys
 import weakref
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Generic, TypeVar, cast
 
 from engine.gpu.context import check_thread, context
 
@@ -39,6 +41,9 @@ running = _Running()
 """The node whose code is running. It owns the GPU objects that are made meanwhile."""
 
 _everything: "weakref.WeakSet[Resource]" = weakref.WeakSet()
+_shared: "dict[Hashable, Resource]" = {}
+_holders: Counter[Hashable] = Counter()
+R = TypeVar("R", bound="Resource")
 
 
 @contextmanager
@@ -90,6 +95,30 @@ class Resource:
 
     def reload(self) -> None:
         """Read `files` again. On an error the object stays as it was."""
+
+
+class Share(Resource, Generic[R]):
+    """One user's hold on a resource that all with the same key use. The last to let go frees it."""
+
+    def __init__(self, key: Hashable, make: Callable[[], R]) -> None:
+        super().__init__()
+        if key not in _shared:
+            with owned_by(None):
+                _shared[key] = make()
+        _holders[key] += 1
+        self.resource = cast(R, _shared[key])
+        self._hold(lambda: _let_go(key))
+
+    @staticmethod
+    def existing(key: Hashable) -> Resource | None:
+        return _shared.get(key)
+
+
+def _let_go(key: Hashable) -> None:
+    _holders[key] -= 1
+    if not _holders[key]:
+        del _holders[key]
+        _shared.pop(key).release()
 
 
 def _release_everything() -> None:

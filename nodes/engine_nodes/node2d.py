@@ -115,6 +115,3 @@ class SpriteNode(Drawn2D):
             self.draw(texture, texture.size if self.texture else (100, 100))
         else:
             self.draw(texture, size)
-
-    def destroy(self) -> None:
-        del self._texture
