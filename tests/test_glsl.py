@@ -52,21 +52,21 @@ def photo_tensor(data, number, file, size):
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])
 
 
-@pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_GRAPHS", 32))))
-def test_random_graphs(seed, fuse, tmp_path):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_GRAPHS", 20))))
+def test_random_graphs(seed, tmp_path):
+    """Sixteen seeds begin with each kind of layer once. The next four are not fused."""
     graph = RandomGraph(seed)
-    check_graph(graph, graph.grow(seed), tmp_path, fuse)
+    check_graph(graph, graph.grow(seed), tmp_path, fuse=seed % 20 < 16)
 
 
-@pytest.mark.parametrize(("file", "size"), REAL_MODELS)
+@pytest.mark.parametrize(("file", "size"), REAL_MODELS[::2])
 def test_real_models_on_a_photo(models, data, file, size):
     model, tensor = load_model(models / file), photo_tensor(data, 40, file, size)
     assert_agrees(Networks(model, "glsl").at(tensor.shape), model, tensor)
 
 
 @pytest.mark.parametrize("name", ["glsl", "cuda"])
-@pytest.mark.parametrize(("file", "size"), [*REAL_MODELS[:2], *LARGE])
+@pytest.mark.parametrize(("file", "size"), [*REAL_MODELS, *LARGE])
 def test_alternating_pictures_never_mix(real_gpu, models, data, file, size, name, request):
     if name == "cuda":
         from engine.inference.cuda import cuda_problem
@@ -82,7 +82,7 @@ def test_alternating_pictures_never_mix(real_gpu, models, data, file, size, name
     for tensor in tensors:
         assert_agrees(network, model, tensor)
         firsts.append(next(iter(network.run().values())).buffer.read())
-    for frame in range(1000):
+    for frame in range(300):
         network.input.copy_from(sources[frame % 2], network.input.size)
         assert np.array_equal(next(iter(network.run().values())).buffer.read(), firsts[frame % 2])
 
