@@ -14,7 +14,7 @@ from PIL import Image
 from edit_suite import anonymiser, squares
 from engine.batch import analysis, batch
 from engine_nodes.detector import FaceDetectorNode
-from helpers import command, lines
+from helpers import command, lines, noise
 
 WITH_A_GAP = [[(20 + n, 20)] * (not 8 <= n < 11) for n in range(16)]
 
@@ -129,6 +129,17 @@ def test_a_resumed_batch_reports_every_files_doubts_with_masked_pictures(
         pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture))), int)
         assert pixels[28, 37].max() < 30
         assert not ((pixels[..., 0] > 200) & (pixels[..., 1] < 60)).any()
+
+
+def test_a_thumbnail_is_too_coarse_to_show_a_face_that_was_missed(spotter, tmp_path):
+    Image.fromarray(noise(160, 120) * np.uint8([0, 1, 1])).save(tmp_path / "a.png")
+    arguments = (tmp_path / "a.png", "-o", tmp_path / "o.png", "--report", tmp_path / "r.html")
+    command("render", anonymiser(tmp_path, spotter), *arguments)
+    [link] = [link for link in Page(tmp_path / "r.html").links if link.startswith("data:")]
+    assert (
+        np.asarray(Image.open(io.BytesIO(base64.b64decode(link.partition(",")[2]))))[..., 1].std()
+        < 8
+    )
 
 
 def test_a_report_replaces_only_an_earlier_one_and_has_no_unmasked_picture(spotter, tmp_path):

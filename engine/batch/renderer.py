@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -174,7 +175,7 @@ class FileRender:
             self.files_used = {*files, *helper_modules()}
         start, end = self._feed.part
         self.findings.doubts = [
-            d for d in run.doubts if d.start < end and (d.end >= start or not start)
+            d for d in run.doubts if d.start < end and (d.end > start or not start)
         ]
 
     def _corrections(self) -> list[Correction]:
@@ -185,6 +186,12 @@ class FileRender:
             self.reports.append(f"{unused} was not applied; name it with --corrections")
         elif given and not own:
             self.reports.append("none of the corrections are for this file")
+        for file in own:
+            kinds = Counter(item.kind for item in file.items)
+            counts = ", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "it is empty"
+            self.reports.append(
+                f"applied {file.path}: {counts}; doubts and people's times ignore it"
+            )
         return [item for file in own for item in file.items]
 
     def _run_up(self, run: Run, send: Output, progress: ProgressDisplay, must_track: bool) -> None:

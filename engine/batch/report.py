@@ -24,6 +24,7 @@ from engine.run.doubts import Doubt
 _RECEIPT = Receipt("report")
 _THUMBNAIL = (240, 160)
 _PICTURED_A_FILE, _MOST_PICTURED = 24, 600
+_CELLS_A_FACE = 4
 _ACCENT = "#f2b93b"
 
 
@@ -81,13 +82,18 @@ def _thumbnails(output: Path, found: Findings, doubts: list[Doubt], origin: floa
             for frame in reader.frames(max(middle - reader.start, 0)):
                 if frame.time + frame.length > middle:
                     break
-            yield _thumbnail(frame, doubt.box)
+            at_once = [d.box for d in found.doubts if d.start <= middle + origin <= d.end]
+            yield _thumbnail(frame, doubt.box, [doubt.box, *at_once])
 
 
-def _thumbnail(frame: Frame, box: Box | None) -> str:
-    """The doubtful place is blacked out, since a face may well be showing there."""
+def _thumbnail(frame: Frame, box: Box | None, doubted: list[Box | None]) -> str:
+    """A doubted face may well be showing, and may have moved, so all is too coarse for it."""
+    side = max(each[2] - each[0] if each else min(frame.size) / 2 for each in doubted)
     picture = Image.fromarray(frame.planes[0]).convert("RGB")
     picture.thumbnail(_THUMBNAIL)
+    if (cell := side * picture.width / frame.size[0] / _CELLS_A_FACE) > 1:
+        width, height = (max(round(length / cell), 1) for length in picture.size)
+        picture = picture.resize((width, height), Image.Resampling.BOX).resize(picture.size)
     if box:
         x1, y1, x2, y2 = (value * picture.width / frame.size[0] for value in box)
         more = max(x2 - x1, y2 - y1) / 4 + 2

@@ -102,7 +102,7 @@ class People:
             pixels = np.asarray(
                 picture.crop((x1, y1, x2, y2)).convert("RGB").resize((_SIDE, _SIDE))
             )
-        gain = min(max(200 / (float(np.percentile(pixels, 98)) + 1), 1), _MOST_GAIN)
+        gain = min(max(150 / (float(np.percentile(pixels, 98)) + 1), 1), _MOST_GAIN)
         return (pixels * float(gain)).clip(0, 255).astype(np.uint8)
 
     def _portrait(self, row: int, x: float, y: float, side: float) -> None:

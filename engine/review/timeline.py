@@ -50,7 +50,8 @@ class Timeline:
         review, survey, grid = self._review, self._review.survey, self._grid
         grid[:] = 0
         for rank, doubt in reversed(list(enumerate(survey.doubts))):
-            frames = slice(survey.frame_at(doubt.start), survey.frame_at(doubt.end) + 1)
+            first = survey.frame_at(doubt.start)
+            frames = slice(first, max(survey.times.searchsorted(doubt.end - 1e-3), first + 1))
             grid[0, frames] = _PRESSING_DOUBT if rank < _PRESSING else _DOUBT
         drawn = {item: survey.frames_of(item) for item in review.history.now.items if item.hides}
         ends = {item: (frames[0], frames[-1]) for item, frames in drawn.items()}
