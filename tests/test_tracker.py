@@ -103,6 +103,16 @@ def test_a_cut_resets_but_a_blackout_a_flash_or_a_jump_does_not(rig):
     assert [face.id for face in rig(box(160, 100), picture=texture(320, 240, seed=5))] == [2]
 
 
+def test_a_restless_shot_after_a_calm_one_is_not_a_string_of_cuts(rig):
+    for _ in range(6):
+        rig(box(100, 100))
+    ids, other = [], texture(320, 240, seed=5)
+    for step in range(6):
+        other[:, 130:] = texture(190, 240, seed=10 + step)
+        ids += [face.id for face in rig(box(60, 100), picture=other.copy())]
+    assert ids == [2] * 6
+
+
 def test_a_half_hidden_face_is_followed_with_no_detection(rig):
     face, cover = texture(72, 72, seed=3), texture(84, 36, seed=4)
     for step in range(130):
@@ -143,10 +153,13 @@ def test_hindsight_covers_before_the_first_detection_and_across_gaps():
         assert (cover[2:] >= np.add(true_box(frame)[2:], -8)).all()
     assert len(shown[5]) == len(shown[240]) == 0
     assert sorted(map(str, review)) == [
-        "review 0:00.00 to 0:01.60: late, id 1",
+        "review 0:00.00 to 0:00.60: late, id 1",
+        "review 0:00.60 to 0:01.60: late, id 1",
         "review 0:02.40 to 0:06.40: bridged, id 1",
-        "review 0:07.20 to 0:09.20: lost, id 1",
+        "review 0:07.20 to 0:08.20: lost, id 1",
+        "review 0:08.20 to 0:09.20: lost, id 1",
     ]
+    assert sorted(round(each.start, 2) for each in review[:2]) == [0, 8.2]  # where there is no mask
 
 
 def doubts_without(missing, **more):

@@ -19,7 +19,7 @@ class Cuts:
         self._differences: deque[float] = deque(maxlen=_FRAMES_COMPARED)
 
     def interrupt(self) -> None:
-        """After a blank frame, any motion in the meantime would look sudden."""
+        """After a cut or a blank frame, how calm the picture was says nothing."""
         self._differences.clear()
 
     def compare(self, now: Thumbnail, earlier: Thumbnail, found: Records) -> tuple[Array, bool]:
@@ -31,9 +31,11 @@ class Cuts:
         """
         shift, cut = now.compare(earlier)
         difference, kept = now.changes(earlier, shift)
-        usual = max(self._differences, default=np.inf)
+        usual = max(self._differences) if len(self._differences) > 1 else np.inf
         sudden = difference > max(_TIMES_THE_USUAL * usual, _LEAST_DIFFERENCE)
         cut = cut or bool(sudden and kept < _LEAST_KEPT and (found["score"] > _SURE_SCORE).any())
-        if not cut:
+        if cut:
+            self.interrupt()
+        else:
             self._differences.append(difference)
         return shift, cut

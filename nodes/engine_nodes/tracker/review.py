@@ -85,7 +85,7 @@ class _Review:
     def _guesswork(self, frames: range) -> float:
         """The urgency of frames in which a mask is placed without a detection."""
         hint = self._frames["hint"][frames.start : frames.stop].mean()
-        return 0.1 + 0.35 * min(len(frames) / self._rate, 1) + float(hint) / 2
+        return 0.1 + 0.25 * min(len(frames) / self._rate, 1) + float(hint) / 2
 
     def gaps(self) -> Iterator[Doubt]:
         """A face that flickers makes one doubt, as urgent as its longest gap."""
@@ -93,7 +93,7 @@ class _Review:
         for gap in (gap for gap in self._log.gaps if gap.track.real):
             moved = min(float(_distance(*gap.boxes)), 1)
             reason = f"bridged, id {gap.track.number}"
-            urgency = self._guesswork(gap.frames) + 0.15 * moved
+            urgency = self._guesswork(gap.frames) + 0.1 * moved
             new = self._doubt("bridged", gap.frames, urgency, reason, union(*gap.boxes))
             earlier = joined.setdefault(gap.track.number, [])
             close = earlier and new.start - earlier[-1].end <= _JOIN_SECONDS
@@ -119,19 +119,23 @@ class _Review:
             cut = self._cuts[np.searchsorted(self._cuts, stop)]
             returns = resumed.min(initial=len(self._frames) + 1)
             if after := range(stop, min(stop + reach, cut, returns)):
-                yield self._end("lost", track, after, track.last_box)
+                yield from self._end("lost", track, after, track.last_box)
             begun = self._cuts[np.searchsorted(self._cuts, start, "right") - 1]
             if before := range(max(start - reach, begun, left.max(initial=0)), start):
-                yield self._end("late", track, before, track.first_box)
+                yield from self._end("late", track, before, track.first_box)
             if cut < returns <= min(stop + _RETURN_SECONDS * self._rate, len(self._frames)):
                 yield from self._absence(track, range(cut, returns))
 
-    def _end(self, kind: str, track: Track, frames: range, box: Array) -> Doubt:
-        unmasked = np.mean([frame not in track.masked for frame in frames])
-        margin = 0.1 * sides(box)
-        at_edge = (box[:2] < margin).any() or (box[2:] > self._log.size - margin).any()
-        urgency = (self._guesswork(frames) + 0.5 * unmasked) * (0.6 if at_edge else 1)
-        return self._doubt(kind, frames, float(urgency), f"{kind}, id {track.number}", box)
+    def _end(self, kind: str, track: Track, frames: range, box: Array) -> Iterator[Doubt]:
+        """A mask that has nothing to aim for is a worse guess than one in a gap. None is worst."""
+        middle, margin = centres(box), 0.3 * sides(box)
+        leaving = (middle < margin).any() or (middle > self._log.size - margin).any()
+        masked = np.array([frame in track.masked for frame in frames])
+        for marks, more in ((masked, 0.0), (~masked, 0.45)):
+            for run in _runs(marks):
+                part = frames[run.start : run.stop]
+                urgency = (1.3 * self._guesswork(part) + more) * (0.6 if leaving else 1)
+                yield self._doubt(kind, part, urgency, f"{kind}, id {track.number}", box)
 
     def _absence(self, track: Track, frames: range) -> Iterator[Doubt]:
         """Glare or a passer-by can look like a cut to another shot and back."""
