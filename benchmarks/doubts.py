@@ -4,7 +4,7 @@ python benchmarks/doubts.py [tuning|report] [DETECTOR] [CLIPS]
 
 Each clip is real shots, joined, with short spells in which a face is hard to see. A frame is
 exposed if under 90% of any face's oval is masked. The weights were set on the tuning set, and
-on the other footage's seeds below 10.
+on the other footage's seeds below 14.
 """
 
 import sys
@@ -122,7 +122,7 @@ def report(name, exposed, doubts):
 def main(folder, purpose="report", detector="builtin", clips="8"):
     row("Seed", "Frames", "Exposed", "In the first tenth", "In any doubt", "Time in doubt, %")
     whole, all_doubts = np.zeros(0, bool), []
-    for seed in range(10, 10 + int(clips)) if purpose == "report" else range(int(clips)):
+    for seed in range(14, 14 + int(clips)) if purpose == "report" else range(int(clips)):
         exposed, doubts = exposures(make_clip(purpose, seed), folder, {"Detector.model": detector})
         report(seed, exposed, doubts)
         later = len(whole) / RATE

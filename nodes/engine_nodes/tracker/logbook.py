@@ -8,7 +8,7 @@ from engine import Flag, Records
 from engine_nodes.tracker.boxes import Array, centres, sides
 from engine_nodes.tracker.linker import Moment
 
-_SURE_SCORE = 0.5
+_SURE_SCORE, _PLAIN_SCORE = 0.5, 0.85
 _REAL_EVIDENCE = 1.5  # less is a flicker, which would bury the real doubts
 _SMALLEST_HINT = 20
 FRAME = np.dtype(
@@ -17,6 +17,7 @@ FRAME = np.dtype(
         ("cut", "?"),
         ("dark", "?"),
         ("faces", "i4"),  # those seen for sure
+        ("plain", "i4"),  # those beyond doubt
         ("masked", "?"),
         ("hint", "f4"),  # the best score of a detection that is not masked
         ("hint_box", "f4", 4),
@@ -82,7 +83,8 @@ class Logbook:
             self._open[number].masked = range(self._masked_since[number], now + 1)
         hint, box = _best_hint(moment.unclaimed, masked["cover"])
         dark = bool(moment.thumbnail and moment.thumbnail.dark)
-        entry = moment.time, moment.cut, dark, np.count_nonzero(sure), len(masked) > 0, hint, box
+        counts = np.count_nonzero(sure), np.count_nonzero(masked["score"][sure] >= _PLAIN_SCORE)
+        entry = moment.time, moment.cut, dark, *counts, len(masked) > 0, hint, box
         self._frames += np.array(entry, FRAME).tobytes()
 
     def _see(self, now: int, number: int, box: Array, score: float) -> None:

@@ -139,10 +139,10 @@ class _Review:
 
     def _absence(self, track: Track, frames: range) -> Iterator[Doubt]:
         """Glare or a passer-by can look like a cut to another shot and back."""
-        faces = self._frames["faces"]
+        faces = self._frames["plain"]
         usual = min(faces[track.seen.stop - 1], faces[frames.stop])
         between = self._frames[frames.start : frames.stop]
-        if np.median(between["faces"]) < usual:
+        if np.median(between["plain"]) < usual:
             urgency = (
                 0.3 + 0.2 * np.mean(self._masks[frames] < usual) + 1.5 * between["hint"].mean()
             )
@@ -176,8 +176,8 @@ class _Review:
         """A very short one, or one with few faces, may be the same shot with its view blocked."""
         for start, stop in pairwise(self._cuts if self._tracks and len(self._cuts) > 2 else ()):
             shot, seconds = range(start, stop), (stop - start) / self._rate
-            sparse = np.mean(self._frames["faces"][shot] == 0) > 0.25
+            sparse = np.mean(self._frames["plain"][shot] == 0) > 0.25
             if seconds < (_RETURN_SECONDS if sparse else 1):
-                urgency = 0.5 - 0.4 * seconds / _RETURN_SECONDS + self._frames["hint"][shot].mean()
+                urgency = 0.55 - 0.3 * seconds / _RETURN_SECONDS + self._frames["hint"][shot].mean()
                 urgency += 0.15 * np.mean(self._masks[shot] == 0)
                 yield self._doubt("brief", shot, urgency, "brief, a shot that may not be one")
