@@ -2,11 +2,16 @@
 
 import json
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from engine import EngineError, Tree, load_scene
+from engine import EngineError, Run, Tree, load_scene
+from engine.document.document import Document
+from engine.preview.session import Session
+from engine.run.clocks import WallClock
 from helpers import (
+    command,
     is_black,
     scene_with,
     write,
@@ -100,3 +105,44 @@ def test_a_script_can_switch_a_mask_on_and_off(spotter, tmp_path):
     with Tree(scene_of(tmp_path, spotter, "script: blink.py", "name: Detector, HIDE")) as tree:
         hidden = [is_black(tree.process(face).image, 28, 28) for _ in range(6)]
     assert hidden == [False, True, True] * 2
+
+
+INSET = "{name: Inset, type: SourceNode, source: inset.png, children: [MASK]}"
+REGION = "{name: Mask, type: RegionMaskNode, mode: solid, region: [0, 0, 16, 32]}"
+
+
+def inset_scene(folder, *children):
+    Image.new("RGB", (32, 32), "white").save(folder / "inset.png")
+    return scene_with(folder, INSET.replace("MASK", REGION), *children, root="type: SourceNode")
+
+
+def test_an_inset_may_have_the_only_mask_while_a_texture_names_it(tmp_path):
+    scene = inset_scene(
+        tmp_path, "{name: Show, type: SpriteNode, texture: ../Inset, pivot: [0, 0]}"
+    )
+    command("check", scene, status=None)
+    game = np.full((64, 64, 3), 77, np.uint8)
+    with Tree(load_scene(scene)) as tree:
+        assert tree.process(game).image[16, [8, 24, 48], 0].tolist() == [0, 255, 77]
+        tree.root.get_node("Show").texture = None
+        with pytest.raises(EngineError, match="masks a second source"):
+            tree.process(game)
+
+
+def test_an_insets_mask_gives_no_black_matte(tmp_path):
+    scene = inset_scene(tmp_path, "{type: SpriteNode, texture: ../Inset}")
+    Image.new("RGB", (64, 64)).save(source := tmp_path / "a.png")
+    said = command("render", scene, source, "-o", tmp_path / "o.png", "--matte", status=1)
+    assert "has none on the input" in said
+
+
+def test_an_edit_cannot_move_a_mask_to_an_inset(tmp_path):
+    Image.new("RGB", (32, 32)).save(tmp_path / "inset.png")
+    inset, sprite = INSET.replace("MASK", "{}"), "{type: SpriteNode, texture: ../Inset}"
+    document = Document(scene_with(tmp_path, inset, sprite, REGION), {})
+    ids = {node.name: identity for identity, node in document.scene.nodes.items()}
+    with Run(document.first_root, interactive=True) as run:
+        run.tree.process(np.zeros((64, 64, 3), np.uint8))
+        Session(run, WallClock(False), document)
+        with pytest.raises(EngineError, match="to a second source"):
+            document.move(ids["Mask"], ids["Inset"])

@@ -169,3 +169,23 @@ def test_a_videos_matte_is_silent_and_black_outside_the_masks_times(tmp_path, ea
     assert frames[:, :, 40:].max() < 5
     with av.open(str(output)) as file:
         assert not file.streams.audio
+
+
+def test_a_second_source_in_a_part_is_where_the_whole_has_it(tmp_path):
+    ramp = [np.full((32, 32, 3), 3 * n, np.uint8) for n in range(60)]
+    source = make_video(tmp_path / "a.mp4", ramp)
+    inset = "{name: Inset, type: SourceNode, source: a.mp4}"
+    scene = scene_with(tmp_path, inset, "{type: SpriteNode, texture: ../Inset, pivot: [0, 0]}")
+    command("render", scene, source, "-o", tmp_path / "o.mp4", "--start", "50f")
+    assert abs(exact_rgb(decoded(tmp_path / "o.mp4")[0]).mean() - 150) < 4
+
+
+def test_an_output_is_stale_once_two_of_the_scenes_files_swap(tmp_path):
+    for name, colour in (("a", "red"), ("b", "blue"), ("in", "black")):
+        Image.new("RGB", (8, 8), colour).save(tmp_path / f"{name}.png")
+    sprites = (f"{{name: {name}, type: SpriteNode, texture: {name}.png}}" for name in "ab")
+    render = "render", scene_with(tmp_path, *sprites), tmp_path / "in.png", "-o", tmp_path / "o.png"
+    command(*render)
+    for old, new in ("ac", "ba", "cb"):
+        (tmp_path / f"{old}.png").rename(tmp_path / f"{new}.png")
+    assert "--overwrite" in command(*render, status=1)

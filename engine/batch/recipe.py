@@ -22,7 +22,7 @@ class Recipe:
 
     def __init__(self, settings: object, files: Iterable[Path]) -> None:
         self._fingerprint = cache(_fingerprint)
-        self._shared = (version("facestage"), settings, sorted(map(self._fingerprint, files)))
+        self._shared = (version("facestage"), settings, list(map(self._fingerprint, sorted(files))))
 
     def receipt(self, kind: str, *sources: Path, also_used: Iterable[Path] = ()) -> Receipt:
         parts = (self._shared, [(str(file.resolve()), state_of(file)) for file in sources])

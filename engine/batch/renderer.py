@@ -20,7 +20,7 @@ from engine.batch.plan import Job
 from engine.batch.progress import ProgressDisplay
 from engine.corrections.file import CorrectionsFile, beside, check_fit
 from engine.corrections.model import Correction, Corrections
-from engine.corrections.nodes import correct, masks_of
+from engine.corrections.nodes import correct
 from engine.document.registry import helper_modules
 from engine.errors import EngineError
 from engine.flow.picture import Picture, device_wants
@@ -36,6 +36,7 @@ from engine.media.times import Span, clock, parse_spans, slack
 from engine.run.clocks import FrameClock
 from engine.run.run import Output, Run
 from engine.run.source import Source
+from engine.run.wiring import main_masks
 from engine.tree.audible import cues_of, has_sound
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
@@ -108,7 +109,7 @@ def _cut(feed: InputFeed, part: Part, source: Path) -> None:
 def _needs_history(root: Node) -> bool:
     """A tracker's masks and ids rest on all earlier frames, however long ago a face was clear.
 
-    So does what is being heard.
+    So do what is being heard, and where a further source has got to.
     """
     if has_sound(root):
         return True
@@ -139,9 +140,11 @@ class FileRender:
         must_track = _needs_history(root)
         if corrections := self._corrections():
             correct(root, Corrections(corrections))
-        masks, feed = masks_of(root), self._feed
+        masks, feed = main_masks(root), self._feed
         if self._edit.matte and not masks:
-            raise EngineError("--matte writes the masks alone, and this scene has none")
+            raise EngineError(
+                "--matte writes the masks alone, and this scene has none on the input"
+            )
 
         def send(tree: Tree, new: bool) -> None:
             if tree.frame_count == 1:

@@ -10,6 +10,7 @@ from engine.document.registry import node_type
 from engine.flow.picture import Box
 from engine.flow.regions import Records
 from engine.media.frame import Frame
+from engine.run.wiring import main_masks
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.sensor import Sensor, sensor_above
@@ -28,18 +29,12 @@ class _Corrected(Sensor):
 
     def sense(self) -> Records:
         records, frame = self.above.records, self.picture.frame
-        if self.picture is not self.tree.picture:
-            return records
         kept = np.delete(records, list(self.corrections.claims(frame, records["box"])))
         boxes = self.corrections.boxes(frame, "hide") if self.lists_drawn else []
         drawn = np.zeros(len(boxes), records.dtype)
         drawn["box"] = drawn["cover"] = np.reshape(boxes, (-1, 4))
         drawn["score"] = 1
         return np.concatenate([kept, drawn])
-
-
-def masks_of(root: Node) -> list[Mask]:
-    return [node for node in root.walk() if isinstance(node, Mask) and node.enabled]
 
 
 def painter(masks: list[Mask], faces: bool, boxes: Callable[[Frame], list[Box]]) -> Node:
@@ -58,7 +53,7 @@ def painter(masks: list[Mask], faces: bool, boxes: Callable[[Frame], list[Box]])
 
 def correct(root: Node, corrections: Corrections) -> None:
     """For a tree that has not started."""
-    masks = masks_of(root)
+    masks = main_masks(root)
     corrected: dict[Sensor, _Corrected] = {}
     wired = [(mask, sensor_above(mask)) for mask in masks if mask.uses_detections]
     for mask, sensor in wired:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from engine.document.loader import NodeId, Scene, id_of, origin_of
 from engine.errors import EngineError
-from engine.run.wiring import wiring_problems
+from engine.run.wiring import main_masks, wiring_problems
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.sensor import Sensor, sensor_above
@@ -13,7 +13,8 @@ from engine.tree.sensor import Sensor, sensor_above
 def check_masks(
     root: Node, identify: Callable[[Node], NodeId | None], before: Scene, after: Scene
 ) -> None:
-    """A running mask that is switched on stays, and keeps each sensor that it had."""
+    """A running mask that is switched on stays, and keeps the main picture and its sensors."""
+    were_main, are_main = main_masks(before.root), main_masks(after.root)
     for mask in root.walk():
         if not (isinstance(mask, Mask) and mask.enabled):
             continue
@@ -24,6 +25,8 @@ def check_masks(
             harm = f"remove a mask, {mask.name}"
         elif mask.uses_detections and (lost := _sensors(old) - _sensors(new)):
             harm = f"take {before.nodes[min(lost)[0]].name} from a mask, {mask.name}"
+        elif old in were_main and new not in are_main:
+            harm = f"move a mask, {mask.name}, to a second source"
         else:
             continue
         raise EngineError(

@@ -15,7 +15,6 @@ from engine.batch.plan import KIND, Job, Plan
 from engine.batch.progress import ProgressDisplay
 from engine.batch.renderer import Edit
 from engine.corrections.file import check_fit, read_corrections
-from engine.corrections.nodes import masks_of
 from engine.document.loader import find_scene, load_scene
 from engine.errors import EngineError
 from engine.gpu.context import has_display, open_context
@@ -25,6 +24,7 @@ from engine.review.history import History
 from engine.review.stage import Stage
 from engine.review.state import Review
 from engine.review.surveying import survey_of
+from engine.run.wiring import main_masks
 from engine.tree.tree import Tree
 
 log = logging.getLogger("engine")
@@ -39,7 +39,7 @@ class Opening:
 
     def run(self) -> None:
         job, root = self.job, load_scene(find_scene(self.scene), self.settings)
-        if not masks_of(root):
+        if not main_masks(root):
             raise EngineError(f"{self.scene} has no mask, so there is nothing to review")
         self._history = History(self.corrections, job.source, digest := digest_of(job.source))
         if not has_display():

@@ -3,12 +3,12 @@
 import numpy as np
 
 from engine.corrections.model import Corrections
-from engine.corrections.nodes import masks_of, painter
-from engine.flow.picture import Box, Picture
+from engine.corrections.nodes import painter
+from engine.flow.picture import Box
 from engine.media.frame import Frame
 from engine.review.survey import Survey
-from engine.run.source import Source, main_source
-from engine.tree.node import Node, sources_of
+from engine.run.wiring import main_masks
+from engine.tree.node import Node
 from engine.tree.tree import Tree
 
 
@@ -16,12 +16,7 @@ class Stage:
     def __init__(self, scene: Node, survey: Survey) -> None:
         """It takes the scene's masks that need no detections, and the look of the others."""
         self._survey, self._corrections = survey, Corrections()
-        main, root = main_source(scene), Node("Review")
-        masks = [
-            mask
-            for mask in masks_of(scene)
-            if all(n is main or not isinstance(n, Source) for n in sources_of(mask, Picture))
-        ]
+        masks, root = main_masks(scene), Node("Review")
         root.add_child(painter(masks, True, self._faces))
         root.add_child(painter(masks, False, lambda at: self._corrections.boxes(at, "region")))
         for mask in masks:

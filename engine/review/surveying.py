@@ -15,7 +15,6 @@ from engine.batch.analysis import KeptAnalysis, most_bytes, place_for, prune
 from engine.batch.plan import Job
 from engine.batch.renderer import open_input
 from engine.corrections.model import overlap
-from engine.corrections.nodes import masks_of
 from engine.errors import EngineError
 from engine.files import whole_file
 from engine.flow.regions import Flag, Records, without_added_columns
@@ -25,6 +24,7 @@ from engine.review.survey import ROW, Array, Survey, runs
 from engine.run.clocks import FrameClock
 from engine.run.doubts import Doubt
 from engine.run.run import Run
+from engine.run.wiring import main_masks
 from engine.tree.node import Node
 from engine.tree.redaction import Mask
 from engine.tree.tree import Tree
@@ -81,7 +81,7 @@ def _save(survey: Survey, place: Path) -> None:
 
 
 def _run(job: Job, root: Node, surveyor: "_Surveyor", watch: Watcher) -> Survey:
-    feed, masks = open_input(job), masks_of(root)
+    feed, masks = open_input(job), main_masks(root)
 
     def note(tree: Tree, new: bool) -> None:
         surveyor.note(tree, masks)
@@ -115,7 +115,7 @@ class _Surveyor:
 
     def note(self, tree: Tree, masks: list[Mask]) -> None:
         frame = tree.picture.frame
-        hiding = [m for m in masks if m.uses_detections and m.picture is tree.picture]
+        hiding = [m for m in masks if m.uses_detections]
         for regions in dict.fromkeys(mask.detections for mask in hiding):
             records = regions.records
             rows = np.zeros(len(records), ROW)

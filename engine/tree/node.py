@@ -373,5 +373,15 @@ def texture_node(node: Node, path: str) -> Node:
         raise PropertyError(f"a texture names no file, and {error}") from None
 
 
+def pictured_nodes(root: Node) -> Iterator[Node]:
+    """Those that a texture names."""
+    for node in root.walk():
+        for name in (name for name, prop in node.properties.items() if prop.is_texture):
+            value = getattr(node, name)
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Node | str):
+                    yield item if isinstance(item, Node) else texture_node(node, item)
+
+
 def is_reserved(name: str) -> bool:
     return name in SCENE_KEYS or hasattr(Node, name) or name.startswith("_")

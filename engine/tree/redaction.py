@@ -13,7 +13,7 @@ from engine.flow.picture import Picture
 from engine.flow.regions import Records, Regions
 from engine.gpu.textures import Texture
 from engine.media.times import parse_spans
-from engine.tree.node import Node, sources_of
+from engine.tree.node import Node, pictured_nodes, sources_of
 from engine.tree.properties import export
 from engine.tree.sensor import regions_above
 
@@ -53,6 +53,9 @@ class Mask(Node):
     @property
     def detections(self) -> Regions:
         return regions_above(self)
+
+
+UNSHOWN = "masks a second source that no texture names, and not the picture that is shown"
 
 
 class Lapse(NamedTuple):
@@ -105,10 +108,11 @@ class Redaction:
         if lapses:
             return min(lapses, key=lambda lapse: lapse.passing)
         parts = [mask for mask in due if not mask.hides_room]
-        if parts and all(mask.picture is not root.tree.picture for mask in parts):
-            return Lapse(
-                f"{parts[0].path} masks a second source, and not the picture that is shown"
-            )
+        masked = {mask.picture for mask in parts}
+        if parts and root.tree.picture not in masked:
+            shown = (node.picture for node in pictured_nodes(root) if node.node_state.live)
+            if masked.isdisjoint(shown):
+                return Lapse(f"{parts[0].path} {UNSHOWN}")
         return None
 
     def _lapse_of(self, mask: Mask, root: Node) -> Lapse | None:

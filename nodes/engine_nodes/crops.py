@@ -72,7 +72,8 @@ class FaceNetwork:
         """The rows in the last run's outputs. Those past the crops are of a black picture."""
         self._size, self._item = size, format.shape(size)[1:]
         self._networks = Networks(model, backend)
-        self.backend = prepare(self._networks, max_faces, self._item)
+        self._networks.prepare(max_faces, self._item)
+        self.backend = self._networks.for_batch(1, self._item).backend
         self._choose = ComputeProgram(
             "engine/crops/choose.comp", {"FRAMING": shader_path(framing.shader)}
         )
@@ -127,13 +128,6 @@ class FaceNetwork:
             found = self.read(self.run(picture, self._given, len(part)))
             results += [found[index] for index in range(len(part))]
         return results
-
-
-def prepare(networks: Networks, most: int, item: tuple[int, ...]) -> str:
-    """Build all that any number of faces will need, and give the backend's name."""
-    backend = networks.for_batch(1, item).backend
-    networks.prepare(min(most, 2) if backend == "cpu" else most, item)  # one session serves all
-    return backend
 
 
 def room_for(found: Regions, node: Node) -> int:

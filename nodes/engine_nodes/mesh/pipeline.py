@@ -23,7 +23,7 @@ from engine import (
     Texture,
     load_model,
 )
-from engine_nodes.crops import MOST_FACES, FaceNetwork, Framing, prepare
+from engine_nodes.crops import MOST_FACES, FaceNetwork, Framing
 from engine_nodes.mesh.geometry import BUNDLE, standard_face
 
 _MESH = np.dtype(
@@ -175,7 +175,7 @@ class _Expressions:
 
     def run(self, meshes: Meshes) -> Tensor:
         if self._to_prepare:  # not at the start, since many scenes never ask
-            prepare(self._networks, self._to_prepare, self._item)
+            self._networks.prepare(self._to_prepare, self._item)
             self._to_prepare = 0
         network = self._networks.for_batch(meshes.room, self._item)
         self._gather.run(self._item[0], network.shape[0], Meshes=meshes, Tensor=network.input)
