@@ -10,7 +10,7 @@ from PIL import Image
 
 from edit_suite import SIZE, anonymiser, black_at, squares
 from engine.media.timecode import advanced, frames_in
-from helpers import command, decoded, exact_rgb, lines, make_video, rgb, scene_with
+from helpers import command, decoded, exact_rgb, lines, make_video, rgb, scene_with, write
 from test_broadcast_video import beeps, clip, flashes, seconds_of
 from toy_models import with_red_squares
 
@@ -189,3 +189,31 @@ def test_an_output_is_stale_once_two_of_the_scenes_files_swap(tmp_path):
     for old, new in ("ac", "ba", "cb"):
         (tmp_path / f"{old}.png").rename(tmp_path / f"{new}.png")
     assert "--overwrite" in command(*render, status=1)
+
+
+SLIDE = """from engine import Node
+class Slide(Node):
+    x = 0
+    def update(self, dt):
+        self.x += 5 * dt
+        self.parent.region = (self.x, 0, self.x + 16, 32)
+"""
+
+
+def test_a_mask_that_a_script_moves_is_in_its_place_in_a_part(tmp_path):
+    write(tmp_path / "slide.py", SLIDE)
+    mask = "type: RegionMaskNode, mode: solid, region: [0, 0, 16, 32]"
+    scene = scene_with(tmp_path, f"{{{mask}, children: [{{script: slide.py}}]}}")
+    command("render", scene, numbered(tmp_path / "a.mp4"), "-o", tmp_path / "o.mp4", "--start", 3)
+    assert black_at(tmp_path / "o.mp4", 29, 16) == list(range(5))
+
+
+def test_a_parts_detections_play_back_in_that_part_and_no_wider(spotter, tmp_path):
+    source, faces = squares(tmp_path / "a.mp4", [[(40, 40)]] * 20), tmp_path / "faces.jsonl"
+    render = "render", anonymiser(tmp_path, spotter), source, "-o", tmp_path / "o.mp4"
+    command(*render, "--start", "5f", "--end", "9f", "--detections", faces)
+    again = *render, "--overwrite", "--set", f"Detector.playback={faces}"
+    command(*again, "--start", "5f", "--end", "9f")
+    assert black_at(tmp_path / "o.mp4", 48, 48) == list(range(4))
+    assert "no line for frame 4" in command(*again, "--start", "4f", "--end", "9f", status=1)
+    assert "no line for frame 9" in command(*again, "--start", "5f", "--end", "10f", status=1)

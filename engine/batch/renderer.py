@@ -21,7 +21,7 @@ from engine.batch.progress import ProgressDisplay
 from engine.corrections.file import CorrectionsFile, beside, check_fit
 from engine.corrections.model import Correction, Corrections
 from engine.corrections.nodes import correct
-from engine.document.registry import helper_modules
+from engine.document.registry import helper_modules, is_built_in
 from engine.errors import EngineError
 from engine.flow.picture import Picture, device_wants
 from engine.flow.readout import Readout, Writer
@@ -109,9 +109,9 @@ def _cut(feed: InputFeed, part: Part, source: Path) -> None:
 def _needs_history(root: Node) -> bool:
     """A tracker's masks and ids rest on all earlier frames, however long ago a face was clear.
 
-    So do what is being heard, and where a further source has got to.
+    So do what is being heard, where a further source has got to, and whatever a script does.
     """
-    if has_sound(root):
+    if has_sound(root) or not all(is_built_in(type(node).__module__) for node in root.walk()):
         return True
     sources = sum(isinstance(node, Source) for node in root.walk())
     return sources > 1 or any(isinstance(node, Sensor) and node.refines for node in root.walk())
@@ -149,7 +149,7 @@ class FileRender:
         def send(tree: Tree, new: bool) -> None:
             if tree.frame_count == 1:
                 check_fit(corrections, tree.picture.size, known_end(self._job.source, feed.reader))
-            if feed.part.holds(tree.picture.frame) or not feed.part.start:
+            if not feed.part.cuts_out(tree.picture.frame):
                 for output in (self._send, *outputs):
                     output(tree, new)
             progress.frame()

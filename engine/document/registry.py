@@ -65,6 +65,10 @@ def load_script(path: Path) -> types.ModuleType:
     return module
 
 
+def is_built_in(module: str) -> bool:
+    return module.partition(".")[0] in ("engine", "engine_nodes")
+
+
 def helper_modules() -> dict[Path, str]:
     """The modules that scripts have imported from beside themselves, by file."""
     found = {}
@@ -72,7 +76,7 @@ def helper_modules() -> dict[Path, str]:
         file = getattr(module, "__dict__", {}).get("__file__") or ""
         base = file.removesuffix(".py").removesuffix(f"{os.sep}__init__")
         folder = base.removesuffix(os.sep + name.replace(".", os.sep))
-        if folder in _script_folders and name.partition(".")[0] not in ("engine", "engine_nodes"):
+        if folder in _script_folders and not is_built_in(name):
             found[Path(file)] = name
     return found
 

@@ -14,6 +14,7 @@ from engine.flow.mesh_columns import MESH_COLUMNS
 from engine.flow.regions import RECORD, Records, with_columns
 from engine.media.feeds import TICKS_A_SECOND
 from engine.media.frame import Frame
+from engine.media.times import Span
 
 _SAME_TIME = 0.002
 
@@ -24,6 +25,8 @@ class DetectionsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.has_ids = self.has_meshes = False
+        self.part = Span()
+        """What a render writes. No other frame needs a line."""
         self._places: dict[str, dict[int, tuple[int, int]]] = {}
         self._times: dict[str, list[tuple[float, int]]] = {}
         self._clock_offsets: dict[str, float] = {}
@@ -91,6 +94,8 @@ class DetectionsFile:
         if not frame.counted:
             index = self._at_time(source, frame)
         if index not in self._places[source]:
+            if self.part.cuts_out(frame):
+                return np.zeros(0, RECORD)
             raise self._missing(source, frame)
         number, line = self._line_at(source, index, frame.size)
         if line.size and line.size != frame.size:

@@ -57,6 +57,11 @@ class Span(NamedTuple):
         """Whether the frame begins in it. Showing goes by this."""
         return self.start - slack(frame) <= frame.time <= self.end + slack(frame)
 
+    def cuts_out(self, frame: Frame) -> bool:
+        """Whether a part with these times leaves the frame out, as it does the one at its end."""
+        early = bool(self.start) and frame.time < self.start - slack(frame)
+        return early or frame.time >= self.end - slack(frame)
+
 
 @lru_cache(256)
 def parse_spans(text: str) -> tuple[Span, ...]:

@@ -72,6 +72,9 @@ class FaceDetectorNode(Sensor):
         super().start()
         if self.playback:
             self.tracks = Tracks.load(self.playback)
+            run = self.find_input(Run)
+            if run and self.tracks.file and self.picture is self.tree.picture:
+                self.tracks.file.part = run.part
         else:
             self._detectors: dict[str, Detector] = {}
             self._shadows = Shadows()
