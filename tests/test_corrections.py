@@ -57,6 +57,18 @@ def test_each_kind_does_what_it_says_and_playback_draws_the_same_faces(spotter, 
     assert [len(line["faces"]) for line in lines(log)] == [1, 1, 2, 1, 1, 1, 2, 2, 2, 1]
 
 
+def test_a_sensor_beside_the_mask_doubles_no_face(spotter, video, tmp_path):
+    write(
+        tmp_path / "beside.py",
+        "from engine import Sensor\nclass Beside(Sensor):\n"
+        "    refines = True\n    def sense(self): return self.above.records",
+    )
+    scene, log = anonymiser(tmp_path, spotter), tmp_path / "d.jsonl"
+    write(scene, scene.read_text().replace("{name: Mask", "{script: beside.py}, {name: Mask"))
+    render(scene, video, "--corrections", corrections_for(video, EVERY_KIND), "--detections", log)
+    assert [len(line["faces"]) for line in lines(log)] == [1, 1, 2, 1, 1, 1, 2, 2, 2, 1]
+
+
 def test_a_drawn_face_is_hidden_whatever_the_scene_spares(spotter, video, tmp_path):
     scene = anonymiser(tmp_path, spotter, "spare_region: [0, 0, 160, 120], during: 0.2-")
     fixes = corrections_for(video, "  - hide: {0: [20, 20, 36, 36]}\n    during: 0-")

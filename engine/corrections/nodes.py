@@ -51,20 +51,29 @@ def painter(masks: list[Mask], faces: bool, boxes: Callable[[Frame], list[Box]])
     return mask
 
 
+def _last_sensors(root: Node, masked: set[Sensor]) -> list[Sensor]:
+    """Those that `--detections` lists for the masks' faces, such as a mesh beside a mask."""
+    sensors = (node for node in root.walk() if isinstance(node, Sensor))
+    running = [s for s in sensors if all(node.enabled for node in (s, *s.ancestors()))]
+    refined = {above for sensor in running for above in sensor.upstream()}
+    return [s for s in running if s not in refined and masked & {s, *s.upstream()}]
+
+
 def correct(root: Node, corrections: Corrections) -> None:
     """For a tree that has not started."""
     masks = main_masks(root)
+    wired = {m: sensor for m in masks if m.uses_detections and (sensor := sensor_above(m))}
+    last = _last_sensors(root, set(wired.values()))
     corrected: dict[Sensor, _Corrected] = {}
-    wired = [(mask, sensor_above(mask)) for mask in masks if mask.uses_detections]
-    for mask, sensor in wired:
-        if sensor and sensor not in corrected:
-            node = corrected[sensor] = sensor.add_child(_Corrected("Corrections"))
-            node.corrections, node.lists_drawn = corrections, len(corrected) == 1
-            for sibling in sensor.children[:-1]:  # it must sense before any of them
-                sensor.remove_child(sibling)
-                sensor.add_child(sibling)
-        if sensor:
-            mask.detections_from = corrected[sensor]
+    for sensor in dict.fromkeys([*last, *wired.values()]):
+        node = corrected[sensor] = sensor.add_child(_Corrected("Corrections"))
+        node.corrections, node.lists_drawn = corrections, len(corrected) == 1
+        node.is_listed = sensor in last
+        for sibling in sensor.children[:-1]:  # it must sense before any of them
+            sensor.remove_child(sibling)
+            sensor.add_child(sibling)
+    for mask, sensor in wired.items():
+        mask.detections_from = corrected[sensor]
     kinds = {item.kind for item in corrections.items}
     if "hide" in kinds:
         root.add_child(painter(masks, True, lambda frame: corrections.boxes(frame, "hide")))

@@ -16,6 +16,8 @@ class Sensor(Node):
     """It works on the detections from above, and its own replace them."""
     repeatable: ClassVar[bool] = False
     """What it finds depends only on the frame and its properties. A subclass must say so again."""
+    is_listed: bool = True
+    """Whether its detections are among the frame's results, unless a later sensor refines them."""
     tracks: Tracks
 
     def start(self) -> None:
@@ -92,6 +94,8 @@ def regions_above(node: Node) -> Regions:
 def final_regions(root: Node) -> list[Regions]:
     """This frame's detections in the main picture, less those that a later sensor refines."""
     picture, found = root.tree.picture, root.tree.provided(Regions)
-    current = [regions for regions in found if regions.belong_to(picture)]
+    current = [
+        regions for regions in found if regions.belong_to(picture) and regions.sensor.is_listed
+    ]
     refined = {above for regions in current for above in regions.sensor.upstream()}
     return [regions for regions in current if regions.sensor not in refined]
