@@ -217,3 +217,10 @@ def test_a_parts_detections_play_back_in_that_part_and_no_wider(spotter, tmp_pat
     assert black_at(tmp_path / "o.mp4", 48, 48) == list(range(4))
     assert "no line for frame 4" in command(*again, "--start", "4f", "--end", "9f", status=1)
     assert "no line for frame 9" in command(*again, "--start", "5f", "--end", "10f", status=1)
+
+
+def test_a_shadertoy_shader_counts_a_parts_frames_as_the_whole_does(tmp_path):
+    write(tmp_path / "a.glsl", "void mainImage(out vec4 O, vec2 U) { O = vec4(iFrame) / 85.0; }")
+    scene = scene_with(tmp_path, "{type: ShaderNode, shader: a.glsl}")
+    command("render", scene, numbered(tmp_path / "a.mp4"), "-o", tmp_path / "o.mp4", "--start", 3)
+    assert numbers(tmp_path / "o.mp4") == list(range(75, 80))

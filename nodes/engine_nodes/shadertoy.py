@@ -45,6 +45,8 @@ class Shadertoy:
             self._frame += 1
             self._dt, self._time = time - self._time if self._frame else self._dt, time
         run = node.find_input(Run)
+        if run and run.renders and not node.tree.frame_count:  # a part counts as the whole does
+            self._frame = node.tree.picture.frame.index
         live = run and run.interactive
         date = datetime.now() if live else _DATE_OF_RENDERS + timedelta(seconds=time)
         midnight = date.replace(hour=0, minute=0, second=0, microsecond=0)
