@@ -101,3 +101,7 @@ def no_warnings(caplog):
 def pytest_sessionfinish():
     close_context()
     _cache.cleanup()
+
+
+def pytest_collection_finish():
+    os.environ.pop("ENGINE_ANALYSIS_MB", None)  # the benchmarks that tests import set it

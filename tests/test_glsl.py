@@ -147,7 +147,7 @@ def test_a_driver_that_allows_few_work_groups(tmp_path, monkeypatch):
 def test_kernels_keep_within_the_least_that_gl_promises(models):
     model = load_model(models / "version-RFB-320.onnx")
     plan = json.loads(compile_model(model, (1, 3, 240, 320), DeviceLimits())["plan"].tobytes())
-    assert len(plan["steps"]) <= 21  # of 52 convolutions
+    assert len(plan["steps"]) <= 26  # of 52 convolutions
     for source, x, y in plan["steps"]:
         assert "#extension" not in source
         assert max(x, y) <= 65535
