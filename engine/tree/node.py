@@ -339,6 +339,8 @@ def property_of(node: Node, name: str) -> Property:
 def _default_of(node: Node, prop: Property) -> Any:
     if isinstance(prop.default, bool | int | float | None):
         return prop.default
+    if prop.constant_default is not None:
+        return prop.constant_default
     value = prop.validate(copy.deepcopy(prop.default), node.folder)
     if isinstance(value, str) and (prop.is_link or prop.is_texture):
         node.node_state.links[prop.name] = value

@@ -104,6 +104,15 @@ class Property:
         except (PydanticUserError, TypeError):
             raise PropertyError(f"'{self.name}' has a type that cannot be exported") from None
 
+    @cached_property
+    def constant_default(self) -> Any:
+        """The default, if it is a tuple of numbers, which all nodes can share. Otherwise None."""
+        if self.resolve or not isinstance(self.default, tuple):
+            return None
+        numbers = all(isinstance(each, int | float) for each in self.default)
+        value = self.validate(self.default, None) if numbers else None
+        return value if isinstance(value, tuple) else None
+
     def validate(self, value: Any, folder: Path | None) -> Any:
         """The value as the declared type. Relative paths start at `folder`, or at the script."""
         try:

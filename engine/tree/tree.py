@@ -205,8 +205,9 @@ class Tree:
         states = (node.node_state for node in self._providers)
         return [state.provided[kind] for state in states if state.live and kind in state.provided]
 
-    def _run(self, hook: str, hooks: Hooks, *arguments: Any) -> None:
+    def _run(self, hook: str, hooks: Hooks, dt: float | None = None) -> None:
         if self.measure:
+            arguments = () if dt is None else (dt,)
             for node, state, method in hooks:
                 if state.live:
                     self.call_hook(node, hook, method, *arguments)
@@ -218,7 +219,7 @@ class Tree:
                 if state.live:
                     running.owner = node
                     try:
-                        method(*arguments)
+                        method() if dt is None else method(dt)  # unpacking is a slower call
                     except Exception as error:
                         self.fail(node, error)
         finally:

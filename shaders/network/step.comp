@@ -11,10 +11,10 @@ const int THREADS = {{ threads }};
 layout(std430, binding = 0) restrict readonly buffer Picture { float picture[]; };
 layout(std430, binding = 1) restrict readonly buffer Weights { vec4 weights[]; };
 // These two are one buffer. Within a dispatch a place is written once, and read only by later levels.
-layout(std430, binding = 2) restrict readonly buffer Earlier { vec4 earlier[]; };
-layout(std430, binding = 3) restrict {{ "coherent " if levels | length > 1 }}writeonly buffer Later { vec4 later[]; };
+layout(std430, binding = 2) {{ "restrict " if levels | length == 1 }}readonly buffer Earlier { vec4 earlier[]; };
+layout(std430, binding = 3) {{ "coherent" if levels | length > 1 else "restrict" }} writeonly buffer Later { vec4 later[]; };
 layout(std430, binding = 4) restrict writeonly buffer Results { float results[]; };
-int earlier_origin = 0;  // see levels.glsl
+int earlier_origin;  // see levels.glsl
 vec4 accumulated;  // a convolution's or a reduction's sum, for the pointwise functions that follow it
 
 {% include "functions.glsl" %}
@@ -38,6 +38,7 @@ void kernel_{{ loop.index }}(int group, int thread) {
 
 void main() {
     int thread = int(gl_LocalInvocationIndex);
+    earlier_origin = HIDDEN_ZERO;
 {% if levels | length > 1 %}
     int group = take_ticket();
 {% else %}
