@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine import Networks, context, load_model
+from engine import EngineError, Networks, context, load_model
 from engine.gpu.context import DeviceLimits
 from engine.gpu.linking import Program
 from engine.gpu.precompile import Precompilers
 from engine.gpu.source import ShaderSource
-from engine.gpu.tuning import SOFTWARE
+from engine.gpu.tuning import HARDWARE, SOFTWARE
 from engine.inference.glsl import backend, tiling
 from engine.inference.glsl.compiler import compile_model
 from engine.inference.glsl.tiling import Layer, Tiling
@@ -192,3 +192,24 @@ def test_programs_come_from_other_processes_and_any_failure_falls_back(tmp_path,
     damaged = sound[:40] + bytes(len(sound) - 40)
     for binary in (sound, damaged, b"other format"):
         assert Program([ShaderSource.generated(text, "test")], binary).group_size == [3, 1, 1]
+
+
+def test_a_network_that_the_driver_gets_wrong_is_never_used(tmp_path, monkeypatch):
+    graph = graph_of(1, 8, 6, 6)
+    scores = graph.op("Sigmoid", graph.op("Conv", "x", graph.normal(8, 8, 1, 1)))
+    model, shape = load_model(graph.save(tmp_path / "m.onnx", scores)), tuple(graph.shape)
+    monkeypatch.setenv("ENGINE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(context(), "tuning", HARDWARE._replace(compiles_apart=False))
+    monkeypatch.setattr(backend, "_SMALL_MODEL_BYTES", 0)
+    with monkeypatch.context() as patch:
+        generated = ShaderSource.generated
+        patch.setattr(
+            ShaderSource,
+            "generated",
+            lambda text, name: generated(text.replace("(-x, 80", "(x, 80"), name),
+        )
+        for _ in ("compiled", "from the cache"):
+            with pytest.raises(EngineError, match="differs from ONNX Runtime's"):
+                Networks(model, "glsl").at(shape)
+        assert Networks(model).at(shape).backend != "glsl"
+    assert Networks(model, "glsl").at(shape).backend == "glsl"

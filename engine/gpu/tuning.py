@@ -21,9 +21,11 @@ class Tuning(NamedTuple):
     """For loops of loops; llvmpipe ends a shader after 65,535 turns."""
     compiles_apart: bool = True
     """Programs can be compiled in other processes. llvmpipe compiles only at the first dispatch."""
+    checks_networks: bool = True
+    """A compiled network is tried once beside ONNX Runtime. The tests do that for llvmpipe."""
 
 
-HARDWARE, SOFTWARE = Tuning(), Tuning(("cpu",), False, False, False, False, 1, 768, False)
+HARDWARE, SOFTWARE = Tuning(), Tuning(("cpu",), False, False, False, False, 1, 768, False, False)
 
 
 def tuning_for(renderer: str) -> Tuning:

@@ -18,6 +18,7 @@ from engine.gpu.context import DeviceLimits, context
 from engine.gpu.precompile import Precompilers
 from engine.gpu.source import ShaderError
 from engine.inference.disk_cache import Arrays, remembered
+from engine.inference.glsl.probe import check_results, expected_results
 from engine.inference.model import Model, Shape
 from engine.inference.network import BackendUnavailable, Network, Tensor
 from engine.machine import usable_cores
@@ -25,7 +26,7 @@ from engine.machine import usable_cores
 log = logging.getLogger("engine")
 
 _MOST_PRECOMPILERS = 8
-_SMALL_MODEL_BYTES = 100_000  # it compiles sooner than a process starts
+_SMALL_MODEL_BYTES = 100_000  # a toy, which compiles sooner than a process starts
 
 
 @cache
@@ -37,17 +38,21 @@ def _compiler_version() -> str:
 def _compile(model: Model, shape: Shape, limits: DeviceLimits, fuse: bool) -> Arrays:
     """The plan, and its programs. It is made on other threads, so that a window stays alive."""
     log.info("compiling %s for input %s; later launches skip this", model.path.name, shape)
-    worth_it = context().tuning.compiles_apart and model.size > _SMALL_MODEL_BYTES
+    tuning = context().tuning
+    worth_it = tuning.compiles_apart and model.size > _SMALL_MODEL_BYTES
+    checked = tuning.checks_networks and model.size > _SMALL_MODEL_BYTES
     precompilers = Precompilers(min(usable_cores(), _MOST_PRECOMPILERS) * worth_it)
 
     def work() -> Arrays:
         from engine.inference.glsl.compiler import compile_model
 
         stored = compile_model(model, shape, limits, fuse)
+        expected = pool.submit(expected_results, model, shape) if checked else None
         binaries = precompilers.binaries([step[0] for step in _plan_of(stored)["steps"]])
+        stored |= expected.result() if expected else {}
         return stored | {f"step{n}": np.frombuffer(data, "u1") for n, data in enumerate(binaries)}
 
-    with ThreadPoolExecutor(1, "compile") as pool, precompilers:
+    with ThreadPoolExecutor(2, "compile") as pool, precompilers:
         return context().wait_for(pool.submit(work), f"Compiling {model.path.name}")
 
 
@@ -84,6 +89,8 @@ class GlslNetwork(Network):
             self.chain = DispatchChain(plan["steps"], buffers, binaries)
         except ShaderError as error:
             raise BackendUnavailable(f"the driver refused a kernel: {error}") from None
+        if "expected0" in stored:
+            remembered((key, "checked"), lambda: check_results(self, stored))
 
     def run(self) -> dict[str, Tensor]:
         self.chain.run()
