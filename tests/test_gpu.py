@@ -13,6 +13,7 @@ from engine import (
     Buffer,
     ComputeProgram,
     DispatchArguments,
+    DrawProgram,
     EngineError,
     GpuTimer,
     Texture,
@@ -23,6 +24,7 @@ from engine import (
     load_source,
 )
 from engine.gpu.api import calls_that_keep_the_gil, gl
+from engine.gpu.chain import DispatchChain
 from engine.gpu.source import ShaderSource
 from engine.gpu.transfer import Download, StagedPlanes, staging_pool, upload
 from helpers import ROOT, noise, write
@@ -55,6 +57,28 @@ def test_append_buffers_and_inputs_by_name(tmp_path):
     groups.copy_count(items)
     twos.run_indirect(groups, Items=more, below=999)
     assert len(more.read_items()) == 4 * 64 // 2
+
+
+def test_a_barrier_parts_a_draw_from_the_next_dispatch(tmp_path, monkeypatch):
+    text = "#version 430\nlayout(local_size_x = 1) in; void main() {}"
+    idle, chain = (
+        ComputeProgram(write(tmp_path / "i.comp", text)),
+        DispatchChain([(text, 1, 1)], []),
+    )
+    copier = DrawProgram("engine/draw/whole.vert", "engine/draw/whole.frag")
+    calls = []
+    for name in ("glMemoryBarrier", "glDispatchCompute", "glDispatchComputeIndirect"):
+        monkeypatch.setattr(gl, name, lambda *_, name=name: calls.append("Barrier" in name))
+    for dispatch in (
+        lambda: idle.run(1),
+        lambda: idle.run_indirect(DispatchArguments()),
+        chain.run,
+    ):
+        copier.draw(Texture(1, 1), image=Texture(1, 1))
+        for barriers in (1, 0):
+            calls.clear()
+            dispatch()
+            assert calls.index(False) == barriers
 
 
 def test_uniform_arrays_keep_their_defaults_and_may_be_partly_used(tmp_path):

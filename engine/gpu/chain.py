@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine.gpu.api import gl
 from engine.gpu.buffers import Buffer
+from engine.gpu.context import context
 from engine.gpu.linking import Program
 from engine.gpu.resource import owned_by
 from engine.gpu.source import ShaderSource
@@ -34,6 +35,7 @@ class DispatchChain:
         self._buffers = buffers
 
     def run(self) -> None:
+        context().before_dispatch()
         for binding, buffer in enumerate(self._buffers):
             gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, binding, buffer.handle)
         use, dispatch, barrier = gl.glUseProgram, gl.glDispatchCompute, gl.glMemoryBarrier

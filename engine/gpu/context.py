@@ -58,6 +58,8 @@ class Context:
             self.limits = replace(self.limits, units=_integer(_SM_COUNT), halves=True, waits=True)
         self.readbacks = 0
         """How often anything was copied from the GPU to the host."""
+        self.drawing = False
+        """Whether anything was drawn since the last dispatch."""
         self.live: Counter[str] = Counter()
         self.garbage: list[Callable[[], None]] = []
         self.on_close: list[Callable[[], None]] = []
@@ -78,6 +80,12 @@ class Context:
         """Delete the GL objects that Python has dropped, which it may do on any thread."""
         while self.garbage:
             self.garbage.pop()()
+
+    def before_dispatch(self) -> None:
+        """GL lets a shader's stores overtake the earlier draws that read what they replace."""
+        if self.drawing:
+            gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
+            self.drawing = False
 
     def flush(self) -> None:
         """Set the GPU going on what it has been given, while the host prepares more."""
@@ -197,7 +205,7 @@ def open_context(title: str | None = None) -> Context:
         raise EngineError(
             f"OpenGL 4.3 is needed, but this is {version[0]}.{version[1]}. {_DRIVER_FIX}"
         )
-    if _integer(gl.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS) < 2:
+    if _integer(gl.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS) < 3:  # as in shaders/face/mask.vert
         window.close()
         raise EngineError(f"this GPU's vertex shaders cannot read storage buffers. {_DRIVER_FIX}")
     _current = Context(window)

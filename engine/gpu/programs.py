@@ -126,12 +126,14 @@ class ComputeProgram(_FileProgram):
             raise ShaderError(
                 f"{self._paths[0]}: {groups} work groups are more than the GPU allows"
             )
+        self._context.before_dispatch()
         gl.glDispatchCompute(*groups)
         gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
 
     def run_indirect(self, groups: DispatchArguments, /, **inputs: Any) -> None:
         self._use(inputs)
         gl.glBindBuffer(gl.GL_DISPATCH_INDIRECT_BUFFER, groups.handle)
+        self._context.before_dispatch()
         gl.glDispatchComputeIndirect(0)
         gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
 
@@ -157,6 +159,7 @@ class DrawProgram(_FileProgram):
             inputs["resolution"] = target.size
         self._use(inputs)
         target.bind_as_target()
+        self._context.drawing = True
         if blend == "replace":
             gl.glDisable(gl.GL_BLEND)
         else:
