@@ -10,11 +10,15 @@ from toy_models import with_red_squares
 SIZE = (160, 120)
 
 
-def anonymiser(folder, spotter, mask=""):
+def hiding(spotter, mask=""):
     mask = f"{{name: Mask, type: FaceMaskNode, mode: solid, {mask}}}"
     tracker = f"{{name: Tracker, type: FaceTrackerNode, memory: 0.4, children: [{mask}]}}"
     detector = f"name: Detector, type: FaceDetectorNode, model: {spotter}, backend: cpu"
-    return scene_with(folder, f"{{{detector}, children: [{tracker}]}}")
+    return f"{{{detector}, children: [{tracker}]}}"
+
+
+def anonymiser(folder, spotter, mask=""):
+    return scene_with(folder, hiding(spotter, mask))
 
 
 def squares(path, corners, **options):

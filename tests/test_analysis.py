@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edit_suite import anonymiser, squares
+from edit_suite import anonymiser, hiding, squares
 from engine.batch import analysis, batch
 from engine_nodes.detector import FaceDetectorNode
-from helpers import command, lines, noise
+from helpers import command, lines, make_video, noise, scene_with
+from toy_models import with_red_squares
 
 WITH_A_GAP = [[(20 + n, 20)] * (not 8 <= n < 11) for n in range(16)]
 
@@ -140,6 +141,32 @@ def test_a_thumbnail_is_too_coarse_to_show_a_face_that_was_missed(spotter, tmp_p
         np.asarray(Image.open(io.BytesIO(base64.b64decode(link.partition(",")[2]))))[..., 1].std()
         < 8
     )
+
+
+def test_a_thumbnail_follows_the_zoom(spotter, tmp_path):
+    checks = (np.indices((120, 160)) // 4).sum(axis=0) % 2
+    frames = [with_red_squares((160, 120), each, 16) for each in WITH_A_GAP]
+    for frame in frames:
+        frame[..., 2] = np.where(frame[..., 0] > 200, frame[..., 2], 255 * checks)
+    scene = anonymiser(tmp_path, spotter)
+    scene.write_text(scene.read_text().replace("{name: Mask", "{type: AutoFrameNode}, {name: Mask"))
+    arguments = make_video(tmp_path / "v.mp4", frames), "-o", tmp_path / "o.mp4"
+    command("render", scene, *arguments, "--report", tmp_path / "r.html")
+    link = next(link for link in Page(tmp_path / "r.html").links if link.startswith("data:"))
+    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(link.partition(",")[2]))), int)
+    assert pixels[25:75, 60:100].max() < 40  # where the face is in the zoomed picture
+    assert np.ptp(pixels[100:, :30, 2]) < 170  # checks a quarter as wide as the face
+
+
+def test_an_insets_doubts_are_not_put_down_to_the_footage(spotter, tmp_path):
+    inset = squares(tmp_path / "inset.mp4", WITH_A_GAP)
+    tracked = anonymiser(tmp_path, spotter)
+    assert "bridged" in command("render", tracked, inset, "-o", tmp_path / "a.mp4")
+    source = f"{{name: Inset, type: SourceNode, source: inset.mp4, children: [{hiding(spotter)}]}}"
+    sprite = "{type: SpriteNode, texture: ../Inset}"
+    scene = scene_with(tmp_path, source, sprite, root="type: SourceNode")
+    footage = squares(tmp_path / "v.mp4", [[]] * 16)
+    assert "review" not in command("render", scene, footage, "-o", tmp_path / "b.mp4")
 
 
 def test_a_report_replaces_only_an_earlier_one_and_has_no_unmasked_picture(spotter, tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 
 from engine import interrupts
 from engine.batch.analysis import KeptAnalysis
-from engine.batch.findings import Findings
+from engine.batch.findings import Findings, Framing
 from engine.batch.footage import digest_of, known_end
 from engine.batch.part import Part
 from engine.batch.plan import Job
@@ -129,6 +129,7 @@ class FileRender:
         self._writer: Writer | None = None
         self._resized = False
         self._damaged: list[tuple[float, float]] = []
+        self._framings: list[Framing] = []
         self.findings = Findings(os.path.realpath(job.source))
         self.reports = self.findings.reports
         self.files_used: set[Path] = set()
@@ -177,9 +178,8 @@ class FileRender:
             files = (file for resource in file_resources() for file in resource.files)
             self.files_used = {*files, *helper_modules()}
         start, end = self._feed.part
-        self.findings.doubts = [
-            d for d in run.doubts if d.start < end and (d.end > start or not start)
-        ]
+        doubts = [d for d in run.doubts if d.start < end and (d.end > start or not start)]
+        self.findings.keep(doubts, self._framings)
 
     def _corrections(self) -> list[Correction]:
         source, given = self._job.source, self._edit.corrections
@@ -226,6 +226,7 @@ class FileRender:
             )
         if frame.damaged:
             self._damaged.append((frame.time, frame.time + float(frame.duration * frame.time_base)))
+        self._framings.append(Framing.of(tree.picture, self._readout.size))
         cues = cues_of(tree)
         self._readout.send(tree.picture, replace(frame, cues=cues) if cues else frame)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from engine.batch.batch import Outcome
-from engine.batch.findings import Findings
+from engine.batch.findings import Findings, Framing
 from engine.batch.plan import Job, Plan
 from engine.destination import Destination, Originals, real_path
 from engine.errors import EngineError
@@ -23,7 +23,7 @@ from engine.run.doubts import Doubt
 
 _RECEIPT = Receipt("report")
 _THUMBNAIL = (240, 160)
-_PICTURED_A_FILE, _MOST_PICTURED = 24, 600
+_MOST_PICTURED = 600
 _CELLS_A_FACE = 4
 _ACCENT = "#f2b93b"
 
@@ -55,7 +55,7 @@ def write_report(destination: Destination, plan: Plan, outcome: Outcome, is_part
     sections, room = [], _MOST_PICTURED
     for job in filter(outcome.findings.__contains__, plan.jobs):
         found = outcome.findings[job]
-        doubts = found.doubts[: min(_PICTURED_A_FILE, room)] if found.masked else []
+        doubts = found.doubts[: min(len(found.framings), room)] if found.masked else []
         pictures = _thumbnails(job.output, found, doubts, found.start * is_part)
         sections.append(_Section(job, found, list(zip(doubts, pictures, strict=False))))
         room -= len(doubts)
@@ -77,25 +77,26 @@ def _thumbnails(output: Path, found: Findings, doubts: list[Doubt], origin: floa
     if not doubts:
         return
     with suppress(EngineError), closing(open_reader(output, Wants(exact=False))) as reader:
-        for doubt in doubts:
-            middle = (max(doubt.start, found.start) + min(doubt.end, found.end)) / 2 - origin
+        for doubt, framing in zip(doubts, found.framings, strict=False):
+            middle = framing.time - origin
             for frame in reader.frames(max(middle - reader.start, 0)):
                 if frame.time + frame.length > middle:
                     break
-            at_once = [d.box for d in found.doubts if d.start <= middle + origin <= d.end]
-            yield _thumbnail(frame, doubt.box, [doubt.box, *at_once])
+            at_once = [d.box for d in found.doubts if d.start <= framing.time <= d.end]
+            yield _thumbnail(frame, framing, doubt.box, [doubt.box, *at_once])
 
 
-def _thumbnail(frame: Frame, box: Box | None, doubted: list[Box | None]) -> str:
+def _thumbnail(frame: Frame, framing: Framing, box: Box | None, doubted: list[Box | None]) -> str:
     """A doubted face may well be showing, and may have moved, so all is too coarse for it."""
-    side = max(each[2] - each[0] if each else min(frame.size) / 2 for each in doubted)
+    unknown = min(frame.size) / 2 * max(framing.zoom, 1)
+    side = max((each[2] - each[0]) * framing.zoom if each else unknown for each in doubted)
     picture = Image.fromarray(frame.planes[0]).convert("RGB")
     picture.thumbnail(_THUMBNAIL)
     if (cell := side * picture.width / frame.size[0] / _CELLS_A_FACE) > 1:
         width, height = (max(round(length / cell), 1) for length in picture.size)
         picture = picture.resize((width, height), Image.Resampling.BOX).resize(picture.size)
     if box:
-        x1, y1, x2, y2 = (value * picture.width / frame.size[0] for value in box)
+        x1, y1, x2, y2 = (value * picture.width / frame.size[0] for value in framing.place(box))
         more = max(x2 - x1, y2 - y1) / 4 + 2
         corners = (x1 - more, y1 - more, x2 + more, y2 + more)
         ImageDraw.Draw(picture).rectangle(corners, "black", _ACCENT, 2)
