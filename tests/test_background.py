@@ -222,6 +222,23 @@ def test_nothing_of_a_masked_face_shows_in_the_blur_the_outline_or_the_matte(mod
     assert images[0][90, 200, 0] >= PERSON[0]
 
 
+@pytest.mark.parametrize("texture", ["blue.png", "../Inset"])
+def test_a_pixelated_region_takes_the_colours_of_the_new_room(texture, model, tmp_path):
+    Image.new("RGB", (32, 18), (0, 40, 250)).save(tmp_path / "blue.png")
+    path = scene_with(
+        tmp_path,
+        "{name: Inset, type: SourceNode, source: blue.png}",
+        f"{{type: BackgroundNode, model: '{model}', mode: replace, texture: {texture}}}",
+        "{type: RegionMaskNode, mode: pixelate, region: [10, 10, 70, 70]}",
+        root="type: SourceNode",
+    )
+    with Tree(load_scene(path)) as tree:
+        _, image = (tree.process(PICTURE).image for _ in range(2))
+        assert not tree.picture.coverage()[DEEP_INSIDE].any()
+    assert np.abs(image[:, :80].astype(int) - (0, 40, 250)).max() <= 2
+    assert (image[DEEP_INSIDE] == PERSON).all()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_edit_or_failure_shows_the_room(seed, model, tmp_path):
     rng, (picture, _) = random.Random(seed), scene(100, (200, 64))

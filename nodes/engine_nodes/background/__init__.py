@@ -11,6 +11,7 @@ from engine import (
     EngineError,
     LiveTexture,
     Mask,
+    Node,
     Run,
     Texture,
     TextureSource,
@@ -58,6 +59,8 @@ class BackgroundNode(Mask):
             for kind in (Tiles.ROOM, Tiles.OUTLINE)
         }
         self._scenery, self._behind = LiveTexture(self, "texture"), whole_pass("behind")
+        self._last_scenery, self._underlay = Texture(1, 1), Texture(1, 1)
+        self._last_scenery.clear((0, 0, 0, 0))
         self._everyone = Texture(1, 1, "r8")
         self._everyone.clear((1, 1, 1, 1))
         self._redaction: tuple[object, int] = (None, 0)
@@ -72,7 +75,7 @@ class BackgroundNode(Mask):
             self.picture.add_alpha()
 
     def cover(self, target: Texture) -> None:
-        if not self._prepared:  # otherwise it is asked what it covered
+        if first := not self._prepared:  # otherwise it is asked what it covered
             self._prepare(target)
         for kind in (Tiles.ROOM, Tiles.OUTLINE):
             self._matte.draw(
@@ -83,6 +86,33 @@ class BackgroundNode(Mask):
                 state=self._matte.state,
                 solid=self._solid,
             )
+        if first and self._has_scenery and len(self.tree.masks) > 1:
+            self._lay_under_masks(target)
+
+    @property
+    def _has_scenery(self) -> bool:
+        return self.mode == "replace" and bool(self.texture)
+
+    def _lay_under_masks(self, target: Texture) -> None:
+        """The other masks paint again next, with the colours that they find there."""
+        if not isinstance(self.texture, Node):
+            self._draw_scenery(target, self._fetch_scenery())
+            return
+        self._underlay.copy_from(target)  # a node's picture is not ready, so take its last
+        self._draw_scenery(self._underlay, self._last_scenery)
+        self.picture.fill_covered(target, self._underlay)
+
+    def _fetch_scenery(self) -> Texture:
+        self._last_scenery = self._scenery.now()
+        return self._last_scenery
+
+    def _draw_scenery(self, target: Texture, scenery: Texture) -> None:
+        wider = scenery.width * target.height / (scenery.height * target.width)
+        shown = min(1 / wider, 1), min(wider, 1)
+        level = max(math.floor(math.log2(scenery.width * shown[0] / target.width)), 0)
+        self._behind.draw(
+            target, 1, "behind", scenery=scenery, shown=shown, level=level, solid=self.color[:3]
+        )
 
     @property
     def _prepared(self) -> bool:
@@ -122,14 +152,8 @@ class BackgroundNode(Mask):
 
     def render(self) -> None:
         # The texture waits for this phase, since it may be a picture that others have drawn on.
-        if self.mode == "replace" and self.texture:
-            canvas, scenery = self.picture.canvas, self._scenery.now()
-            wider = scenery.width * canvas.height / (scenery.height * canvas.width)
-            shown = min(1 / wider, 1), min(wider, 1)
-            level = max(math.floor(math.log2(scenery.width * shown[0] / canvas.width)), 0)
-            self._behind.draw(
-                canvas, 1, "behind", scenery=scenery, shown=shown, level=level, solid=self.color[:3]
-            )
+        if self._has_scenery:
+            self._draw_scenery(self.picture.canvas, self._fetch_scenery())
 
     def person(self) -> Texture:
         """In `render`, the matte at the picture's size: red is 0 for room and 1 for person."""
