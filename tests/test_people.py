@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import cast
+from edit_suite import corrections_for
 from engine import EngineError, Tree, load_scene
 from hardship import read_frames, write_frames
 from helpers import command, lines, rgb
@@ -70,6 +71,15 @@ def test_one_person_is_shown_across_cuts_and_the_summary_says_when(joined, photo
         said = render(video, part, *spare, "--start", "1.5", "--end", "2.5", *options)
         assert showing_in(part, frames[6:10]) == {"man": [True] * 2, "woman": [False] * 2}
         assert "the man.png: shown 0:01.50 to 0:02.00; never masked" in said
+
+
+def test_the_summary_knows_a_person_whose_mask_is_deleted(actors, photos, tmp_path):
+    video = filmed(frames := actors[1][:3], tmp_path)
+    box = [round(value) for value in frames[0][1]["man"]]
+    fixes = corrections_for(video, f"  - delete: {{0: {box}, 0.2: {box}}}")
+    spare = "--set", f"Mask.spare_people={photos / 'the man.png'}"
+    said = render(video, tmp_path / "a.mp4", *spare, "--corrections", fixes)
+    assert "the man.png: shown 0:00.00 to 0:00.25; never masked" in said
 
 
 def test_only_people_hides_them_and_any_face_in_doubt(joined, actors, photos):

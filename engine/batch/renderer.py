@@ -192,9 +192,8 @@ class FileRender:
         for file in own:
             kinds = Counter(item.kind for item in file.items)
             counts = ", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "it is empty"
-            self.reports.append(
-                f"applied {file.path}: {counts}; doubts and people's times ignore it"
-            )
+            ignored = "doubts ignore it, and people's times ignore what it hides"
+            self.reports.append(f"applied {file.path}: {counts}; {ignored}")
         return [item for file in own for item in file.items]
 
     def _run_up(self, run: Run, send: Output, progress: ProgressDisplay, must_track: bool) -> None:

@@ -27,6 +27,11 @@ class _Corrected(Sensor):
     lists_drawn = False
     """Whether the faces that were drawn in are among its own, for `--detections`."""
 
+    @property
+    def dismissed(self) -> Records:
+        records = self.above.records
+        return records.take(list(self.corrections.claims(self.picture.frame, records["box"])))
+
     def sense(self) -> Records:
         records, frame = self.above.records, self.picture.frame
         kept = np.delete(records, list(self.corrections.claims(frame, records["box"])))

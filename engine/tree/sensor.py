@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from engine.errors import EngineError
-from engine.flow.regions import AddedColumns, Records, Regions
+from engine.flow.regions import AddedColumns, Records, Regions, make_records
 from engine.flow.tracks import Tracks
 from engine.tree.node import Node, sources_of
 
@@ -63,6 +63,11 @@ class Sensor(Node):
     def above(self) -> Regions:
         """The detections that it refines."""
         return regions_above(self)
+
+    @property
+    def dismissed(self) -> Records:
+        """The detections from above that it has left out of this frame's, so that they show."""
+        return make_records([])
 
     def upstream(self) -> Iterator["Sensor"]:
         """The sensors that its detections have come through, nearest first."""

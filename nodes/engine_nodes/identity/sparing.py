@@ -83,16 +83,19 @@ class Sparing:
         """For each of this frame's records, whether to show it. Empty, if it spares no one."""
         if not self.watching:
             return np.zeros(0, bool)  # without waiting for the GPU
-        rows, ids = found.records, self._chosen.ids
+        rows, ids, count = found.records, self._chosen.ids, len(found.records)
+        if len(dismissed := found.sensor.dismissed):
+            rows = np.concatenate([rows, dismissed])
         sure = rows["flags"] & (Flag.CERTAIN | Flag.BRIDGED) == Flag.CERTAIN
-        by_id, picture = sure & np.isin(rows["id"], ids), self._mask.picture
+        anyway, picture = sure & np.isin(rows["id"], ids), self._mask.picture
+        anyway[count:] = True  # nothing masks them
         if self._judged[0] != (stamp := (picture, picture.serial, rows.tobytes())):
-            self._judged = stamp, self._judge(picture, rows, by_id)
-        shown: NDArray[np.bool_] = by_id | self._judged[1]
-        return shown
+            self._judged = stamp, self._judge(picture, rows, anyway)
+        shown: NDArray[np.bool_] = anyway | self._judged[1]
+        return shown[:count]
 
     def _judge(
-        self, picture: Picture, rows: Records, by_id: NDArray[np.bool_]
+        self, picture: Picture, rows: Records, anyway: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
         frame, by_face = picture.frame, np.zeros(len(rows), bool)
         theirs = {self._diaries[n]: rows["id"] == n for n in self._chosen.ids}
@@ -104,7 +107,7 @@ class Sparing:
             theirs |= {person.diary: places for person, places in people.items()}
         run = self._run
         if run and run.renders and (not run.part.start or run.part.holds(frame)):
-            shown = by_id | by_face | (not self._mask.in_force)
+            shown = anyway | by_face | (not self._mask.in_force)
             for diary, places in theirs.items():
                 if places.any():
                     diary.note(frame, bool(shown[places].any()))
