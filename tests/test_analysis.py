@@ -14,7 +14,7 @@ from PIL import Image
 from edit_suite import anonymiser, hiding, squares
 from engine.batch import analysis, batch
 from engine_nodes.detector import FaceDetectorNode
-from helpers import command, lines, make_video, noise, scene_with
+from helpers import command, lines, make_video, noise, scene_with, texture
 from toy_models import with_red_squares
 
 WITH_A_GAP = [[(20 + n, 20)] * (not 8 <= n < 11) for n in range(16)]
@@ -156,6 +156,15 @@ def test_a_thumbnail_follows_the_zoom(spotter, tmp_path):
     pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(link.partition(",")[2]))), int)
     assert pixels[25:75, 60:100].max() < 40  # where the face is in the zoomed picture
     assert np.ptp(pixels[100:, :30, 2]) < 170  # checks a quarter as wide as the face
+
+
+def test_a_shot_is_not_brief_because_a_part_ends_in_it(spotter, tmp_path):
+    face = with_red_squares((160, 120), [(20, 20)], 16)
+    shots = [np.where(face[..., :1] > 200, face, texture(160, 120, n) * [0, 1, 1]) for n in (1, 2)]
+    frames = [shots[n].astype(np.uint8) for n in [0] * 26 + [1] * 28 + [0] * 6]
+    render = "render", anonymiser(tmp_path, spotter), make_video(tmp_path / "v.mp4", frames)
+    assert "brief" not in command(*render, "-o", tmp_path / "a.mp4", "--end", "29f")
+    assert "brief" in command(*render, "-o", tmp_path / "b.mp4", "--end", "57f")
 
 
 def test_an_insets_doubts_are_not_put_down_to_the_footage(spotter, tmp_path):

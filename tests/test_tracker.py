@@ -103,6 +103,23 @@ def test_a_cut_resets_but_a_blackout_a_flash_or_a_jump_does_not(rig):
     assert [face.id for face in rig(box(160, 100), picture=texture(320, 240, seed=5))] == [2]
 
 
+@pytest.mark.parametrize("veil", ["glare", "mesh"])
+def test_glare_or_mesh_over_a_close_up_is_no_cut(rig, veil):
+    close_up = np.full_like(BACKDROP, 150)
+    close_up[30:210, 70:250] = texture(180, 180, seed=3)
+    down, across = np.indices((200, 200))
+    veiled = close_up.copy()
+    veiled[20:220, 60:260] = {
+        "glare": 255 - np.hypot(down - 100, across - 100) // 2,
+        "mesh": 40 + 180 * ((down + across) // 15 % 2),
+    }[veil][..., None]
+    for _ in range(8):
+        rig(box(160, 120, 110), picture=close_up)
+    assert [face.id for _ in range(5) for face in rig(picture=veiled)] == [1] * 5
+    assert [face.id for face in rig(box(160, 120, 110), picture=close_up)] == [1]
+    assert rig(picture=texture(320, 240, seed=5) // 3) == []  # a real cut, to a shot with no face
+
+
 def test_a_restless_shot_after_a_calm_one_is_not_a_string_of_cuts(rig):
     for _ in range(6):
         rig(box(100, 100))

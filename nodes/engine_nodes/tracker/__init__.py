@@ -201,5 +201,5 @@ class FaceTrackerNode(Sensor):
 
     def destroy(self) -> None:
         if run := self.find_input(Run):
-            run.doubts += find_doubts(self._logbook)
+            run.doubts += find_doubts(self._logbook, self._timeline.shot_end)
         self._timeline.moments.clear()

@@ -5,13 +5,17 @@ from collections import deque
 import numpy as np
 
 from engine import Records
-from engine_nodes.tracker.boxes import Array
+from engine_nodes.tracker.boxes import Array, around, overlaps
+from engine_nodes.tracker.linker import TrackTable
 from engine_nodes.tracker.thumbnail import Thumbnail
 
 _FRAMES_COMPARED = 5  # enough that repeated frames do not make motion look sudden
 _TIMES_THE_USUAL, _LEAST_DIFFERENCE = 4.0, 5.0
 _LEAST_KEPT = 0.5
-_SURE_SCORE = 0.7
+_SURE_SCORE, _PLAIN_SCORE = 0.7, 0.85
+_VEIL_SPAN = 2.2  # faces; what hides one reaches somewhat beyond it
+_STEADY_SHARE = 0.3
+_SAME_PLACE, _LIKE_ITSELF = 0.3, 0.75
 
 
 class Cuts:
@@ -39,3 +43,29 @@ class Cuts:
         else:
             self._differences.append(difference)
         return shift, cut
+
+
+def may_be_a_veil(
+    now: Thumbnail, earlier: Thumbnail, shift: Array, found: Records, tracks: TrackTable
+) -> bool:
+    """Whether what looks like a cut could be glare or mesh that comes over a face, or leaves it.
+
+    It is a cut if it brings a face that no track accounts for, or if it changes the surroundings
+    and leaves nothing like a face where one was.
+    """
+    if not len(tracks := tracks[tracks.trust > 0.5]):
+        return False
+    boxes = around(tracks.centre + shift, tracks.size)
+    at_track = overlaps(found["box"], boxes) > _SAME_PLACE
+    for face, places in zip(found, at_track, strict=True):
+        if face["score"] <= _SURE_SCORE:
+            continue
+        if not places.any():
+            return False
+        if face["score"] > _PLAIN_SCORE and not tracks.unseen[places].any():
+            patches = [earlier.patch(box) for box in tracks.boxes[places]]
+            if max(now.likeness(face["box"], patches)) < _LIKE_ITSELF:
+                return False
+    veils = around(tracks.centre + shift, tracks.size * _VEIL_SPAN)
+    faint = at_track[found["score"] <= _SURE_SCORE].any()
+    return bool(faint) or now.steady_share(earlier, shift, veils) >= _STEADY_SHARE

@@ -15,13 +15,13 @@ _JOIN_SECONDS = 0.3
 _FACE_SIDES = (12, 48)  # from too small to be recognised to plain
 
 
-def find_doubts(logbook: Logbook) -> list[Doubt]:
-    """The most urgent first."""
+def find_doubts(logbook: Logbook, shot_end: float | None = None) -> list[Doubt]:
+    """The most urgent first. `shot_end` is for a render that stops before its last shot does."""
     if not len(logbook.frames):
         return []
     review = _Review(logbook)
     found = [*review.gaps(), *review.ends(), *review.hints(), *review.faceless()]
-    found += review.short_shots()
+    found += review.short_shots(shot_end or logbook.end)
     return _distinct(sorted(found, key=lambda doubt: (-doubt.urgency, doubt.start)))
 
 
@@ -172,10 +172,12 @@ class _Review:
             unmasked = np.mean(self._masks[run] == 0)
             yield self._doubt("dark", run, 0.3 + 0.5 * unmasked, "dark, with no face seen")
 
-    def short_shots(self) -> Iterator[Doubt]:
+    def short_shots(self, last_end: float) -> Iterator[Doubt]:
         """A very short one, or one with few faces, may be the same shot with its view blocked."""
         for start, stop in pairwise(self._cuts if self._tracks and len(self._cuts) > 2 else ()):
             shot, seconds = range(start, stop), (stop - start) / self._rate
+            if stop == len(self._frames):
+                seconds += last_end - self._log.end
             sparse = np.mean(self._frames["plain"][shot] == 0) > 0.25
             if seconds < (_RETURN_SECONDS if sparse else 1):
                 urgency = 0.55 - 0.3 * seconds / _RETURN_SECONDS + self._frames["hint"][shot].mean()

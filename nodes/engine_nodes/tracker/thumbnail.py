@@ -75,10 +75,21 @@ class Thumbnail:
         shift = np.array([across, down]) * self.picture_size / _OUTLINE
         return shift * (moved > max(unmoved, 0.3)), max(moved, unmoved) < 0.2
 
+    def moved_outline(self, shift: Array) -> Array:
+        across, down = np.round(shift * _OUTLINE / self.picture_size).astype(int)
+        return np.roll(self.outline, (down, across), (0, 1))
+
+    def steady_share(self, earlier: "Thumbnail", shift: Array, boxes: Array) -> float:
+        """How much of the picture outside these boxes is as it was. 1 if too little is outside."""
+        outside = np.ones((_OUTLINE, _OUTLINE), bool)
+        for x1, y1, x2, y2 in (boxes * _OUTLINE / (self.picture_size * 2)).clip(0).astype(int):
+            outside[y1:y2, x1:x2] = False
+        steady = np.abs(self.outline - earlier.moved_outline(shift))[outside] < 6
+        return float(steady.mean()) if outside.mean() > 0.1 else 1.0
+
     def changes(self, earlier: "Thumbnail", shift: Array) -> tuple[float, float]:
         """After a move of the camera: the mean difference, and the share of detail that is kept."""
-        across, down = np.round(shift * _OUTLINE / self.picture_size).astype(int)
-        before = np.roll(earlier.outline, (down, across), (0, 1))
+        before = earlier.moved_outline(shift)
         difference = float(np.abs(self.outline - before).mean())
         (first, first_norms), (second, second_norms) = (
             _blocks(each, _FINE_BLOCK) for each in (self.outline, before)

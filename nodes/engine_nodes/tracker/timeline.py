@@ -10,7 +10,7 @@ import numpy as np
 
 from engine import Flag, Records, Tracks
 from engine_nodes.tracker.boxes import Array, centres, union
-from engine_nodes.tracker.cuts import Cuts
+from engine_nodes.tracker.cuts import Cuts, may_be_a_veil
 from engine_nodes.tracker.linker import Linker, Moment, TrackTable
 from engine_nodes.tracker.thumbnail import Thumbnail
 
@@ -34,12 +34,10 @@ class Timeline:
 
     def add(self, moment: Moment) -> None:
         last, thumbnail, time = self._last, moment.thumbnail, moment.time
-        found = moment.unclaimed
         moment.cut |= bool(last and time < last.time)
         if thumbnail and not thumbnail.blank:
             if self._reference and not moment.cut:
-                moment.shift, moment.cut = self._cuts.compare(thumbnail, self._reference, found)
-                moment.cut |= thumbnail.picture_size != self._reference.picture_size
+                self._compare(moment, thumbnail, self._reference)
             self._reference = thumbnail
         else:
             self._cuts.interrupt()
@@ -53,6 +51,24 @@ class Timeline:
             self._evidence.update(zip(tracks.id.tolist(), tracks.evidence.tolist(), strict=True))
         self.moments.append(moment)
         self._last = moment
+
+    def _compare(self, moment: Moment, now: Thumbnail, earlier: Thumbnail) -> None:
+        """In doubt about a cut, the tracks go on, but no longer vouch for who they are."""
+        found, tracks = moment.unclaimed, self.linker.tracks
+        moment.shift, moment.cut = self._cuts.compare(now, earlier, found)
+        if now.picture_size != earlier.picture_size:
+            moment.cut = True
+        elif moment.cut and may_be_a_veil(now, earlier, moment.shift, found, tracks):
+            moment.cut = False
+            tracks.flags &= ~np.uint32(Flag.CERTAIN)
+
+    @property
+    def shot_end(self) -> float | None:
+        """When the shot last taken ends, as far as it has been read. None if nothing is ahead."""
+        if not self.moments:
+            return None
+        unbroken = self.moments[-1].time if self._rows.complete else np.inf
+        return next((moment.time for moment in self.moments if moment.cut), unbroken)
 
     def rename(self, old: int, new: int) -> None:
         """From the newest frame on, a track is someone else's."""
