@@ -1,6 +1,9 @@
 """Showing and hiding people by their photos, on real clips."""
 
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,7 +11,9 @@ from PIL import Image
 
 import cast
 from edit_suite import corrections_for
-from engine import EngineError, Tree, load_scene
+from engine import EngineError, Frame, Tree, load_scene, make_records
+from engine_nodes.identity.people import People
+from engine_nodes.identity.photos import Portrait
 from hardship import read_frames, write_frames
 from helpers import command, lines, rgb
 
@@ -118,6 +123,23 @@ def test_a_dissolve_shows_no_stranger(actors, photos, tmp_path, setting):
     value = photos / "the man.png" if setting == "spare_people" else 1
     result = showing(frames, {f"Mask.{setting}": value}, filmed(frames, tmp_path))
     assert (all(result["man"][:4]), any(result["woman"])) == (True, False)
+
+
+def test_only_people_stay_hidden_where_their_track_breaks_in_a_dissolve():
+    """The likenesses are those of the dissolve in benchmarks/people.py, with YuNet."""
+    his, hers = np.eye(2)
+    likenesses, ids = [0.95, 0.87, 0.57, 0.12, 0.17, 0.1], [1, 1, 1, 1, 2, 2]
+    faces = iter([[[like * his + (1 - like**2) ** 0.5 * hers], [0.9]] for like in likenesses])
+    recogniser = SimpleNamespace(examine=lambda texture, boxes: next(faces))
+    with patch("engine_nodes.identity.people.portrait_of", return_value=Portrait(his, 1)):
+        people = People([], [Path("him.png")], recogniser)
+    shown = []
+    for index, time in enumerate([0, 0.1, 0.2, 0.3, 0.4, 1.5]):
+        frame = Frame((64, 64), index=index, time=time)
+        rows = make_records([[10, 10, 50, 50]], id=[ids[index]])
+        people.observe(SimpleNamespace(frame=frame, texture=None), rows)
+        shown += people.judge(frame, rows)[0].tolist()
+    assert shown == [False] * 5 + [True]
 
 
 def test_an_id_stays_shown_while_its_head_turns(actors, tmp_path):

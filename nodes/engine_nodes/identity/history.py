@@ -30,6 +30,7 @@ class Stretch:
 @dataclass(eq=False)
 class Sighting:
     time: float
+    box: Array
     vector: Array
     clarity: float
     stretch: Stretch
@@ -44,7 +45,9 @@ class History:
     def latest(self, count: int = _RECENT) -> list[Sighting]:
         return list(islice(reversed(self.sightings), count))
 
-    def add(self, time: float, vector: Array, clarity: float, guessed: bool) -> Sighting | None:
+    def add(
+        self, time: float, box: Array, vector: Array, clarity: float, guessed: bool
+    ) -> Sighting | None:
         """A box that the tracker `guessed` may be holding a place for someone behind this face."""
         like = max(self.latest(), key=lambda each: each.vector @ vector, default=None)
         if like and like.vector @ vector >= _UNBROKEN:
@@ -53,7 +56,7 @@ class History:
             return None
         else:
             stretch = Stretch()
-        self.sightings.append(sighting := Sighting(time, vector, clarity, stretch, self))
+        self.sightings.append(sighting := Sighting(time, box, vector, clarity, stretch, self))
         stretch.best = sorted([*stretch.best, sighting], key=lambda s: -s.clarity)[:_BEST_KEPT]
         return sighting
 
@@ -81,7 +84,8 @@ class Archive:
             number, guessed = int(row["id"]), bool(row["flags"] & Flag.BRIDGED)
             history = self.histories.setdefault(number, History()) if number else History()
             history.looked_at = frame.time
-            seen.append(history.add(frame.time, vector, clarity, guessed) if clarity else None)
+            box = row["box"].copy()
+            seen.append(history.add(frame.time, box, vector, clarity, guessed) if clarity else None)
         self._frames[frame.index] = frame.time, rows.copy(), seen
         return seen
 
@@ -94,7 +98,9 @@ class Archive:
             rows["id"][place] = new
             if first := seen[place]:
                 first.history.sightings.remove(first)
-                seen[place] = history.add(time, first.vector, first.clarity, guessed=False)
+                seen[place] = history.add(
+                    time, first.box, first.vector, first.clarity, guessed=False
+                )
 
     def sightings(self, frame: Frame, rows: Records) -> list[Sighting | None]:
         """What was seen in these very boxes, which a tracker may have smoothed since."""

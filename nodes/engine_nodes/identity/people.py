@@ -10,7 +10,7 @@ from engine_nodes.identity.diary import Diary
 from engine_nodes.identity.history import Archive, History
 from engine_nodes.identity.photos import Portrait, portrait_of
 from engine_nodes.identity.recogniser import Recogniser
-from engine_nodes.identity.verdicts import UNLIKE, Evidence, is_newcomer, suggests
+from engine_nodes.identity.verdicts import UNLIKE, Evidence, dissolving, is_newcomer, suggests
 from engine_nodes.tracker.boxes import Array, overlaps
 
 _GLANCE_SECONDS = 0.25
@@ -70,6 +70,7 @@ class People:
                 bool(each and all(each.rules_out(p.portrait) for p in self._only))
                 for each in evidence
             ]
+            shown &= ~self._in_a_dissolve(frame.time, rows)
         for person in self._spared:
             shown |= proven[person]
         for person in self._only:
@@ -81,6 +82,17 @@ class People:
             sure |= probable & ~shown & ~sure.any()
         self._archive.pass_over(frame)
         return shown, proven
+
+    def _in_a_dissolve(self, time: float, rows: Records) -> Array:
+        """A track may break in the middle of one, and its other half knows nothing of them."""
+        boxes = [
+            box
+            for history in self._archive.histories.values()
+            for person in self._only
+            for box in dissolving(history.around(time), person.portrait, time)
+        ]
+        result: Array = overlaps(rows["box"], np.reshape(boxes, (-1, 4))).max(1, initial=0) > 0.2
+        return result
 
     def summary(self) -> list[str]:
         return [f"{person.name}: {person.diary}" for person in (*self._spared, *self._only)]

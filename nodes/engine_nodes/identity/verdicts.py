@@ -4,6 +4,8 @@ A likeness of 0.363 is SFace's usual bar. That lets one stranger in 500 through,
 higher bar for showing someone, and a lower one for ruling them out.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from engine_nodes.identity.history import Sighting
@@ -13,11 +15,17 @@ from engine_nodes.tracker.boxes import Array
 _SAME, _PERHAPS, UNLIKE = 0.45, 0.363, 0.3
 _LEAST_OWN = 0.2
 _WITNESSES = 7
+_DISSOLVE_SECONDS = 1.0
 _CLEAR, VERY_CLEAR = 0.5, 0.75
 
 
 def _vectors(sightings: list[Sighting]) -> Array:
     return np.array([each.vector for each in sightings])
+
+
+def _fading(likeness: Array) -> Array:
+    result: Array = (likeness > UNLIKE) & (likeness < 0.65 * likeness.max())
+    return result
 
 
 class Evidence:
@@ -58,8 +66,7 @@ class Evidence:
     def rules_out(self, portrait: Portrait) -> bool:
         likeness = self._nearby @ portrait.vector
         # A hand, a shadow or a dissolve can make them look like someone new. A clean change can't.
-        fading = ((likeness > UNLIKE) & (likeness < 0.65 * likeness.max())).any()
-        clean = self._own.clarity >= VERY_CLEAR and not fading
+        clean = self._own.clarity >= VERY_CLEAR and not _fading(likeness).any()
         lately = (likeness[self._unbroken] if clean else likeness).max() >= _SAME
         return bool(
             self._clarity >= _CLEAR
@@ -73,6 +80,14 @@ def suggests(sightings: list[Sighting], portrait: Portrait) -> bool:
     """Whether a track is probably theirs, though not surely enough to show it."""
     best = sorted(float(each.vector @ portrait.vector) for each in sightings)[-3:]
     return bool(best) and sum(best) / len(best) >= (_SAME + _PERHAPS) / 2
+
+
+def dissolving(sightings: list[Sighting], portrait: Portrait, time: float) -> list[Array]:
+    """Where a track of theirs is only half like them, at about this time."""
+    if not sightings or (likeness := _vectors(sightings) @ portrait.vector).max() < _SAME:
+        return []
+    faint = compress(sightings, _fading(likeness))
+    return [each.box for each in faint if abs(each.time - time) <= _DISSOLVE_SECONDS]
 
 
 def is_newcomer(sighting: Sighting) -> bool:
