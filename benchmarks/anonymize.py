@@ -33,7 +33,7 @@ def speed(tools, folder, _):
     seconds = sorted(tools["engine"](video, out) for _ in range(3))[1]
     print(f"facenet_street.mp4: engine {seconds:.2f} s")
     if "deface" in tools:
-        theirs = tools["deface"](video, out)
+        theirs = min(tools["deface"](video, out) for _ in range(2))  # so it is warm too
         print(f"deface {theirs:.2f} s, {theirs / seconds:.1f}×")
 
 

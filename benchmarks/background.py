@@ -23,7 +23,7 @@ def usual_script(pictures):
     """The same network on ONNX Runtime, and OpenCV's quickest ways. It does not refine edges."""
     model = load_model(MODELS["person matte"].fetch())
     data = model.with_input(model.input_shape)
-    session = open_session(model, data, session_options(), "CPUExecutionProvider")
+    session = open_session(model.path, data, session_options(), "CPUExecutionProvider")
     frames, size = itertools.cycle(pictures), pictures[0].shape[1::-1]
 
     def run():
