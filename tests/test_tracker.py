@@ -115,8 +115,10 @@ def test_glare_or_mesh_over_a_close_up_is_no_cut(rig, veil):
     }[veil][..., None]
     for _ in range(8):
         rig(box(160, 120, 110), picture=close_up)
-    assert [face.id for _ in range(5) for face in rig(picture=veiled)] == [1] * 5
-    assert [face.id for face in rig(box(160, 120, 110), picture=close_up)] == [1]
+    holes = [box(x, 60, 8) for x in (90, 150, 210)] * (veil == "mesh")
+    assert all(1 in [face.id for face in rig(*holes, picture=veiled)] for _ in range(5))
+    faces = rig(box(160, 120, 110), picture=close_up)
+    assert [face.id for face in faces if not face.bridged] == [1]
     assert rig(picture=texture(320, 240, seed=5) // 3) == []  # a real cut, to a shot with no face
 
 

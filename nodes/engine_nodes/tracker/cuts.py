@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from engine import Records
-from engine_nodes.tracker.boxes import Array, around, overlaps
+from engine_nodes.tracker.boxes import Array, around, centres, overlaps, sides
 from engine_nodes.tracker.linker import TrackTable
 from engine_nodes.tracker.thumbnail import Thumbnail
 
@@ -14,6 +14,7 @@ _TIMES_THE_USUAL, _LEAST_DIFFERENCE = 4.0, 5.0
 _LEAST_KEPT = 0.5
 _SURE_SCORE, _PLAIN_SCORE = 0.7, 0.85
 _VEIL_SPAN = 2.2  # faces; what hides one reaches somewhat beyond it
+_HOLE = 0.2  # faces
 _STEADY_SHARE = 0.3
 _SAME_PLACE, _LIKE_ITSELF = 0.3, 0.75
 
@@ -55,17 +56,16 @@ def may_be_a_veil(
     """
     if not len(tracks := tracks[tracks.trust > 0.5]):
         return False
-    boxes = around(tracks.centre + shift, tracks.size)
-    at_track = overlaps(found["box"], boxes) > _SAME_PLACE
-    for face, places in zip(found, at_track, strict=True):
-        if face["score"] <= _SURE_SCORE:
-            continue
-        if not places.any():
+    boxes, veils = (around(tracks.centre + shift, tracks.size * n) for n in (1, _VEIL_SPAN))
+    at_track, sure = overlaps(found["box"], boxes) > _SAME_PLACE, found["score"] > _SURE_SCORE
+    middles = centres(found["box"])[:, None]
+    in_veil = ((middles > veils[:, :2]) & (middles < veils[:, 2:])).all(axis=2)
+    # The holes of a mesh are taken for small faces.
+    slight = sides(found["box"])[:, None] < _HOLE * sides(boxes)
+    slight |= found["score"][:, None] <= _PLAIN_SCORE
+    lost = (tracks.unseen > 0) | (tracks.score <= _SURE_SCORE)
+    for row in np.flatnonzero(sure & ~(in_veil & slight | at_track & lost).any(axis=1)):
+        patches = [earlier.patch(box) for box in tracks.boxes[at_track[row]]]
+        if not patches or max(now.likeness(found["box"][row], patches)) < _LIKE_ITSELF:
             return False
-        if face["score"] > _PLAIN_SCORE and not tracks.unseen[places].any():
-            patches = [earlier.patch(box) for box in tracks.boxes[places]]
-            if max(now.likeness(face["box"], patches)) < _LIKE_ITSELF:
-                return False
-    veils = around(tracks.centre + shift, tracks.size * _VEIL_SPAN)
-    faint = at_track[found["score"] <= _SURE_SCORE].any()
-    return bool(faint) or now.steady_share(earlier, shift, veils) >= _STEADY_SHARE
+    return bool(at_track[~sure].any()) or now.steady_share(earlier, shift, veils) >= _STEADY_SHARE
