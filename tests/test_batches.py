@@ -42,9 +42,7 @@ def check_graph(graph, outputs, folder, backend):
         ("version-RFB-320.onnx", (3, 240, 320), 1),
     ],
 )
-def test_real_models(models, backend, file, item, scale, request):
-    if backend == "glsl" and "blendshapes" not in file:
-        request.getfixturevalue("real_gpu")  # a software renderer takes seconds to compile each
+def test_real_models(models, backend, file, item, scale):
     items = np.random.default_rng(0).random((2, *item), np.float32) * scale
     check_batch(load_model(models / file), backend, items, 5e-3)
 

@@ -17,9 +17,7 @@ def clips(data, models):
     return {n: list(read_frames(data / f"video/{n}.mp4")) for n in ("two_people", "man", "woman")}
 
 
-def test_descriptors_equal_opencvs(clips, backend, request, tmp_path):
-    if backend == "glsl":
-        request.getfixturevalue("real_gpu")  # a software renderer takes seconds to compile it
+def test_descriptors_equal_opencvs(clips, backend, tmp_path):
     model = onnx.load(MODELS["sface"].fetch())
     del model.graph.input[1:]  # weights that are listed as inputs too, which OpenCV 5 refuses
     onnx.save(model, tmp_path / "sface.onnx")

@@ -99,11 +99,9 @@ def test_quantised_activations(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["cpu", "glsl"])
-def test_yolox(models, name, request):
+def test_yolox(models, name):
     model, shape = load_model(models / "yolox_nano.onnx"), (1, 3, 416, 416)
     assert [output.shape for output in lower(fold_constants(model, shape))] == [(1, 3549, 85)]
-    if name == "glsl":
-        request.getfixturevalue("real_gpu")  # a software renderer compiles it for 20 seconds
     network, picture = Networks(model, name).at(shape), RANDOM.random(shape, np.float32) * 255
     network.input.write(picture)
     wanted = reference(model.path, picture)["output"]

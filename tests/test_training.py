@@ -15,11 +15,6 @@ from training.labels import add_landmarks, read_boxes
 
 
 @pytest.fixture(scope="module")
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture(scope="module")
 def photos(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training") / "photos"
     folder.mkdir()
@@ -40,7 +35,13 @@ def test_the_teachers_put_landmarks_in_order_inside_each_box(models, photos):
     assert (np.diff(points[:, [0, 2, 3], 1]) > 0).all()
 
 
-def test_a_seed_repeats_a_run_and_the_loss_falls(torch, photos):
+def test_training(photos, tmp_path):
+    torch = pytest.importorskip("torch")
+    check_a_seed_repeats_a_run_and_the_loss_falls(torch, photos)
+    check_one_command_gives_models_that_the_engine_reads_as_pytorch_does(torch, photos, tmp_path)
+
+
+def check_a_seed_repeats_a_run_and_the_loss_falls(torch, photos):
     from training.fit import Budget, fit
     from training.losses import candidates, losses
     from training.network import DESIGNS, Detector, cells
@@ -61,7 +62,7 @@ def test_a_seed_repeats_a_run_and_the_loss_falls(torch, photos):
     assert box_loss(0, 40) < 0.9 * box_loss(0, 1)
 
 
-def test_one_command_gives_models_that_the_engine_reads_as_pytorch_does(torch, photos, tmp_path):
+def check_one_command_gives_models_that_the_engine_reads_as_pytorch_does(torch, photos, tmp_path):
     from training.network import DESIGNS, Detector
     from training.validation import detect
 
