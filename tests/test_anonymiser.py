@@ -108,6 +108,8 @@ def test_the_anonymiser_meets_its_targets_on_photos(data, tmp_path):
 @pytest.mark.parametrize("kinds", ["", "occluders jumps blackouts", "heavy occluders", "tilts"])
 def test_no_frame_of_the_labelled_clip_is_left_visible(data, tmp_path, kinds):
     frames, boxes = hardship.harder(*hardship.labelled_clip(data / "video"), kinds, seed=11)
+    if kinds:  # benchmarks/anonymize.py takes these whole
+        frames, boxes = frames[:200], boxes[:200]
     engine(
         "render",
         "anonymize",

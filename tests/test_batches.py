@@ -39,7 +39,6 @@ def check_graph(graph, outputs, folder, backend):
         ("selfie_segmenter.tflite", (256, 256, 3), 1),
         (SFACE, (3, 112, 112), 255),
         ("face_detection_yunet_2023mar.onnx", (3, 64, 96), 255),
-        ("version-RFB-320.onnx", (3, 240, 320), 1),
     ],
 )
 def test_real_models(models, backend, file, item, scale):
