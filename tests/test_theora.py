@@ -35,5 +35,12 @@ def test_repeated_frames_are_read_at_their_times(theora, start, first):
     assert [frame.planes[0][9, 9, 0] for frame in frames] == pytest.approx(LEVELS[first:], abs=3)
 
 
+def test_every_read_gives_the_same_pixels(theora):
+    for _ in range(200):  # with frame threads, about one read in a hundred went wrong
+        with closing(open_reader(theora, Wants())) as reader:
+            levels = [int(frame.planes[0][9, 9, 0]) for frame in reader.frames(None)]
+        assert levels == pytest.approx(LEVELS.tolist(), abs=3)
+
+
 def test_it_is_rendered_at_full_length(theora, render, tmp_path):
     assert len(decoded(render(theora, tmp_path / "o.mp4"))) == 30

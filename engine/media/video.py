@@ -129,7 +129,9 @@ class VideoReader:
             library = "libvpx-vp9" if self._decoder.name == "vp9" else "libvpx"
             self._decoder = av.CodecContext.create(library, "r")
         # Frame threads each hold a frame back, which a live source would show as delay.
-        self._decoder.thread_type = "AUTO" if container.duration or path else "SLICE"
+        # Theora's race with each other, and now and then give wrong pixels.
+        in_frames = (container.duration or path) and self._decoder.name != "theora"
+        self._decoder.thread_type = "AUTO" if in_frames else "SLICE"
         self._decoder.thread_count = min(usable_cores() + 1, _MOST_THREADS)
         self.rate = stream.guessed_rate or stream.average_rate or Fraction(30)
         self._time_base = stream.time_base or Fraction(1, 90000)
