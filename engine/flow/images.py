@@ -24,10 +24,6 @@ class ImageTexture(Texture):
         self.files = tuple(beside_owner(name).resolve() for name in names)
         self.reload()
 
-    @property
-    def cell_aspect(self) -> float:
-        return self.width / len(self.files) / self.height
-
     def reload(self) -> None:
         pixels = reused((ImageTexture, self.files), self._decode)
         self.resize(pixels.shape[1], pixels.shape[0])

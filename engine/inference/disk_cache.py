@@ -18,9 +18,9 @@ _MOST_ENTRIES = 256
 
 
 @cache
-def version_of(folder: Path) -> str:
+def version_of(folder: Path, pattern: str = "*.py") -> str:
     """A checksum of the code in a folder, for the keys of what that code works out."""
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob(pattern))))).hexdigest()
 
 
 def remembered(key: object, compute: Callable[[], Arrays]) -> Arrays:

@@ -7,6 +7,7 @@ from imgui_bundle import ImVec2, imgui
 
 from engine.flow.picture import Box
 from engine.gpu.textures import Texture
+from engine.preview import controls
 from engine.tree.color import Color
 
 HIDDEN, GUESSED, SHOWING, DELETED = "#8b7cf0", "#564d99", "#52d69a", "#3d3b52"
@@ -66,18 +67,9 @@ def holds(box: Box, x: float, y: float) -> bool:
 
 @contextmanager
 def panel(name: str, box: Box, bare: bool = False) -> Iterator[None]:
-    kinds = imgui.WindowFlags_
-    flags = kinds.no_decoration | kinds.no_move | kinds.no_saved_settings | kinds.no_nav
-    flags |= kinds.no_scroll_with_mouse | kinds.no_bring_to_front_on_focus
-    imgui.set_next_window_pos(ImVec2(*box[:2]))
-    imgui.set_next_window_size(ImVec2(box[2] - box[0], box[3] - box[1]))
-    imgui.push_style_var(imgui.StyleVar_.window_rounding, 0)
-    imgui.push_style_var(
-        imgui.StyleVar_.window_padding, ImVec2(em(0.8 * (not bare)), em(0.55 * (not bare)))
-    )
-    imgui.begin(name, None, flags | kinds.no_background * bare)
-    imgui.pop_style_var(2)
-    try:
+    padding = ImVec2(0, 0) if bare else ImVec2(em(0.8), em(0.55))
+    size, flags = (box[2] - box[0], box[3] - box[1]), imgui.WindowFlags_.no_background * bare
+    imgui.push_style_var(imgui.StyleVar_.window_padding, padding)
+    with controls.panel(name, (box[0], box[1]), (0, 0), size, flags=flags):
+        imgui.pop_style_var()
         yield
-    finally:
-        imgui.end()

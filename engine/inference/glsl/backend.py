@@ -1,11 +1,9 @@
 """Running a compiled plan. A plan from the cache needs neither onnx nor ONNX Runtime."""
 
-import hashlib
 import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from engine.gpu.chain import DispatchChain
 from engine.gpu.context import DeviceLimits, context
 from engine.gpu.precompile import Precompilers
 from engine.gpu.source import ShaderError
-from engine.inference.disk_cache import Arrays, remembered
+from engine.inference.disk_cache import Arrays, remembered, version_of
 from engine.inference.glsl.probe import check_results, expected_results
 from engine.inference.model import Model, Shape
 from engine.inference.network import BackendUnavailable, Network, Tensor
@@ -27,12 +25,6 @@ log = logging.getLogger("engine")
 
 _MOST_PRECOMPILERS = 8
 _SMALL_MODEL_BYTES = 100_000  # a toy, which compiles sooner than a process starts
-
-
-@cache
-def _compiler_version() -> str:
-    files = sorted([*Path(__file__).parent.glob("*.py"), *(SHADERS / "network").iterdir()])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _compile(model: Model, shape: Shape, limits: DeviceLimits, fuse: bool) -> Arrays:
@@ -67,7 +59,8 @@ class GlslNetwork(Network):
         device = context()
         limits = replace(device.limits, halves=device.limits.halves and self.backend == "glsl-half")
         key = (
-            _compiler_version(),
+            version_of(Path(__file__).parent),
+            version_of(SHADERS / "network", "*"),
             model.digest,
             shape,
             limits,

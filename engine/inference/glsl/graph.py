@@ -58,9 +58,14 @@ class Value:
         return self.size // self.nchw[1]
 
 
+def padded(array: NDArray[Any], axis: int, length: int) -> NDArray[Any]:
+    padding = [(0, 0)] * array.ndim
+    padding[axis] = (0, length - array.shape[axis])
+    return np.pad(array, padding) if length > array.shape[axis] else array
+
+
 def padded_to_quads(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
-    padding = [(0, -size % 4 * (each == axis)) for each, size in enumerate(array.shape)]
-    return np.pad(array, padding)
+    return padded(array, axis, -(-array.shape[axis] // 4) * 4)
 
 
 def constant(array: ArrayLike) -> Value:

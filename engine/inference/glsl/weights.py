@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.inference.glsl.graph import Value, padded_to_quads
+from engine.inference.glsl.graph import Value, padded, padded_to_quads
 from engine.inference.glsl.tiling import Tiling
 
 Array = NDArray[Any]
@@ -41,12 +41,6 @@ class Weights:
         return np.concatenate(self._rows)
 
 
-def _padded(array: Array, axis: int, length: int) -> Array:
-    padding = [(0, 0)] * array.ndim
-    padding[axis] = (0, length - array.shape[axis])
-    return np.pad(array, padding) if length > array.shape[axis] else array
-
-
 def _in_quads(array: Array, axis: int) -> Array:
     """Split a channel axis into quads, with the four lanes as a new last axis."""
     split = padded_to_quads(array, axis).reshape(
@@ -60,8 +54,8 @@ def _for_tiling(weights: Array, tile: Tiling) -> Array:
     layer, pair = tile.layer, 1 + tile.layer.half
     weights = weights.astype(np.float16 if layer.half else np.float32, copy=False)
     grouped = weights.reshape(layer.groups, -1, *weights.shape[1:])
-    grouped = _padded(grouped, 1, tile.slices // layer.groups * tile.quads * 4)
-    grouped = _padded(grouped, 2, tile.rounds * tile.chunk * 4 * pair)
+    grouped = padded(grouped, 1, tile.slices // layer.groups * tile.quads * 4)
+    grouped = padded(grouped, 2, tile.rounds * tile.chunk * 4 * pair)
     split = grouped.reshape(
         tile.slices, tile.columns, tile.quads_each, 4, tile.rounds, tile.chunk, 4, pair, *layer.size
     )
