@@ -13,7 +13,8 @@ from PIL import Image
 import probe
 from engine import ASSETS, EngineError, Run, load_scene
 from engine.document.document import Document
-from engine.document.loader import files_read_by, find_scene
+from engine.document.loader import find_scene
+from engine.document.property_values import files_read_by
 from engine.files import SCENES
 from engine.preview.dialogs import matching_types
 from engine.preview.editor import Editor

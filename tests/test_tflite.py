@@ -13,7 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 
 from engine import EngineError, Networks, Tree, limits, load_model, load_scene
-from engine.document.loader import files_read_by
+from engine.document.property_values import files_read_by
 from engine.inference import model as model_module
 from engine.inference.tflite import convert
 from engine.inference.tflite.operators import OPERATORS

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.batch.footage import analysis_folder, digest_of
-from engine.document.loader import files_named_by
+from engine.document.property_values import files_named_by
 from engine.errors import EngineError
 from engine.files import ASSETS, SHADERS
 from engine.flow.regions import RECORD, Records

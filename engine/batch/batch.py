@@ -18,7 +18,8 @@ from engine.batch.progress import ProgressDisplay
 from engine.batch.recipe import Recipe
 from engine.batch.renderer import Edit, FileRender, InputFeed, open_input
 from engine.destination import Destination, Originals
-from engine.document.loader import files_read_by, load_scene
+from engine.document.loader import load_scene
+from engine.document.property_values import files_read_by
 from engine.errors import EngineError
 from engine.files import NameTaken
 from engine.gpu.reuse import reusing

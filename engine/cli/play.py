@@ -128,7 +128,7 @@ def _check_distinct(*outputs: Path | None) -> None:
 
 
 def _originals(root: "Node") -> Originals:
-    from engine.document.loader import files_read_by
+    from engine.document.property_values import files_read_by
 
     return Originals(files_read_by(root))
 

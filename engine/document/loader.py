@@ -1,7 +1,6 @@
 """From a scene file to nodes that are ready to start. It needs no GL, and finds every mistake."""
 
 import gc
-import os
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,20 +9,19 @@ from typing import Any, NamedTuple
 
 from engine import limits
 from engine.document import registry
+from engine.document.property_values import set_from_text
 from engine.document.scene_file import SceneFile
-from engine.document.values import Value, parse
+from engine.document.values import Value
 from engine.errors import EngineError, redact, suggest
-from engine.files import SCENES, holding_file
-from engine.flow.animations import SpriteSheet
+from engine.files import SCENES
 from engine.gpu.resource import beside_owner
 from engine.tree.failures import explain
 from engine.tree.node import SCENE_KEYS, Node, link_target, texture_node
 from engine.tree.paths import find_named
-from engine.tree.properties import PropertyError, find_file
+from engine.tree.properties import find_file
 
 VERSION = 1
 _MOST_PROBLEMS = 100
-_NO_PATHS = (tuple, float, int, type(None))
 
 NodeId = tuple[int, ...]
 """The node's id in its scene file, after those of the instances that hold it."""
@@ -358,54 +356,6 @@ def _keys_allowed(present: Container[str]) -> list[str]:
 def in_setting_order(node: Node, names: Iterable[str]) -> list[str]:
     """The class's properties go first, because one may bring others (a shader's uniforms)."""
     return sorted(names, key=lambda name: name not in node.node_exports)
-
-
-def stored_value(node: Node, name: str) -> Any:
-    """A property as a scene file would hold it: a link is its path."""
-    value = getattr(node, name)
-    return node.node_state.links.get(name, value.path if isinstance(value, Node) else value)
-
-
-def files_read_by(root: Node) -> set[Path]:
-    """The scene files, the scripts and every file that a property names."""
-    files = set(root.node_state.origin.files if root.node_state.origin else ())
-    files.update(map(holding_file, {path for node in root.walk() for path in _paths_in(node)}))
-    return {file for file in files if file.exists()}
-
-
-def files_named_by(node: Node) -> Iterator[Path]:
-    return map(holding_file, _paths_in(node))
-
-
-def _paths_in(node: Node) -> Iterator[Path]:
-    """The window asks each second, of every node, so numbers are passed over at once."""
-    for name, prop in node.properties.items():
-        if isinstance(value := getattr(node, name), _NO_PATHS):
-            continue
-        for item in value if isinstance(value, list) else [value]:
-            if isinstance(item, Path):
-                yield item
-            elif isinstance(item, SpriteSheet):
-                yield item.file
-            elif prop.resolve and Path(str(item)).is_absolute():
-                yield Path(item)
-
-
-def set_from_text(node: Node, name: str, text: str, folder: Path) -> None:
-    """Set a property from what a person typed. Text stays text wherever the property allows."""
-    if text in ("", "null") and node.properties[name].optional:
-        return node.set(name, None)
-    files = text and node.properties[name].kind == list[Path]
-    if files and os.path.exists(folder / text):  # noqa: PTH110 (a long name raises)
-        return node.set(name, [text], folder)  # one name, whatever commas or brackets it has
-    try:
-        return node.set(name, text, folder)
-    except PropertyError as as_text:
-        try:
-            value = parse(text if text.startswith(("[", "{")) else f"[{text}]", name, []).plain()
-            return node.set(name, value, folder)
-        except EngineError as as_list:
-            raise (as_list if text.startswith(("[", "{")) else as_text) from None
 
 
 def _file_order(problem: str) -> tuple[str, int]:

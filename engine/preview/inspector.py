@@ -5,7 +5,7 @@ from typing import Any
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
-from engine.document.loader import stored_value
+from engine.document.property_values import stored_value
 from engine.errors import redact
 from engine.preview import widgets
 from engine.preview.controls import icon_button, label, tooltip, write

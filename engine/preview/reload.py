@@ -11,7 +11,7 @@ from pathlib import Path
 
 from engine.document import registry
 from engine.document.document import Document
-from engine.document.loader import files_named_by, files_read_by
+from engine.document.property_values import files_named_by, files_read_by
 from engine.errors import EngineError
 from engine.gpu.resource import file_resources
 from engine.tree.tree import Tree

@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.destination import Destination, under_free_name
 from engine.document.document import Document
-from engine.document.loader import set_from_text, stored_value
+from engine.document.property_values import set_from_text, stored_value
 from engine.errors import EngineError, redact
 from engine.preview.live import LiveScene
 from engine.preview.reload import Reloader
